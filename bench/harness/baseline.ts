@@ -7,11 +7,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { setFlagsFromString } from "node:v8";
-import { jobOf, type Library, type Loader, type Runner } from "../libraries/library.ts";
+import { load as loadCopy } from "../libraries/copy.ts";
+import { jobOf, Lacking, type Library, type Loader, type Runner } from "../libraries/library.ts";
 import { checkout } from "../libraries/package.ts";
 import { coldStart, GPU_BATCHES, modelsToRace } from "../models/catalogue.ts";
 import { opweave, runnerOf } from "../models/contestants.ts";
-import { duration, tableHead, tableRow } from "./markdown.ts";
+import { duration, figure, tableHead, tableRow } from "./markdown.ts";
 import { inShard, type Options } from "./options.ts";
 import { problemOf } from "./race.ts";
 import { settle, timeInterleaved } from "./timing.ts";
@@ -27,8 +28,10 @@ const COLD_STARTS = 3;
 interface Times {
   newMs: number;
   oldMs: number;
+  /** The plain copy's time, for work whose goal is in copies. */
+  copyMs?: number | undefined;
 }
-type Row = { name: string } & (Times | { problem: string });
+type Row = { name: string } & (Times | { problem: string } | { lacking: string });
 
 interface Pairing {
   name: string;
@@ -41,17 +44,22 @@ const ratioOf = ({ newMs, oldMs }: Times): number => newMs / oldMs;
 /** Other work on the machine only ever adds time, so this is steadier than the median. */
 const fastest = (times: number[]): number => Math.min(...times);
 
+/** Whether an error says that a package has no such operator, or no such choice for an option. */
+const isLack = (error: unknown): error is Error =>
+  error instanceof Error && / is not a function$|, but must be one of /.test(error.message);
+
+/** The runners are the new package's, the old one's, and perhaps the plain copy. */
 async function timePair(runners: Runner[], seconds: number, { threads }: Options): Promise<Times> {
   const after = threads > 1 ? () => setTimeout(SETTLE_MS) : undefined;
   const timings = await timeInterleaved(
     runners.map((runner) => ({ ...runner, after })),
     seconds,
   );
-  const [newMs, oldMs] = timings.map(({ samples, error }) => {
-    if (error) throw error;
+  const [newMs, oldMs, copyMs] = timings.map(({ samples, error }, side) => {
+    if (error) throw side === 1 && isLack(error) ? new Lacking(error.message) : error;
     return fastest(samples);
   });
-  return { newMs, oldMs };
+  return { newMs, oldMs, copyMs };
 }
 
 async function* workloadPairings(roots: string[], options: Options, gpu?: GPU) {
@@ -61,6 +69,7 @@ async function* workloadPairings(roots: string[], options: Options, gpu?: GPU) {
     const { load }: { load: Loader } = await import(`../libraries/opweave.ts?${query}`);
     libraries.push(await load(gpu, options));
   }
+  const copy = await loadCopy(undefined, options);
   for (const workload of options.workloads) {
     const job = jobOf(workload);
     const sides = libraries.map(({ entrants }) => entrants(job));
@@ -72,6 +81,8 @@ async function* workloadPairings(roots: string[], options: Options, gpu?: GPU) {
           await using cleanup = new AsyncDisposableStack();
           const runners: Runner[] = [];
           for (const entrants of sides) runners.push(await entrants[i].prepare(cleanup));
+          if (workload.goals.copies && mode === "resident" && !gpu)
+            runners.push(await copy.entrants(job)[0].prepare(cleanup));
           return await timePair(runners, options.seconds, options);
         },
       };
@@ -121,15 +132,19 @@ async function rowOf({ name, measure }: Pairing): Promise<Row> {
     }
     return { name, ...attempts.sort((a, b) => ratioOf(a) - ratioOf(b))[attempts.length >> 1] };
   } catch (error) {
-    return { name, problem: problemOf(error).detail };
+    const { kind, detail } = problemOf(error);
+    return kind === "lacking" ? { name, lacking: detail } : { name, problem: detail };
   }
 }
 
 function cellsOf(row: Row): string[] {
   if ("problem" in row) return [row.name, "", "", `**failed**: ${row.problem}`];
+  if ("lacking" in row) return [row.name, "", "lacking", ""];
+  const time = (ms: number) =>
+    duration(ms) + (row.copyMs ? ` (${figure(ms / row.copyMs)} copies)` : "");
   const ratio = ratioOf(row).toFixed(3);
   const judged = ratioOf(row) > LIMIT ? `**${ratio}**` : ratio;
-  return [row.name, duration(row.newMs), duration(row.oldMs), judged];
+  return [row.name, time(row.newMs), time(row.oldMs), judged];
 }
 
 async function raceHere(baseline: string, options: Options, gpu?: GPU): Promise<Row[]> {
@@ -175,6 +190,7 @@ export async function printBaseline(baseline: string, options: Options, gpu?: GP
     ? raceInProcesses(options.processes)
     : raceHere(baseline, options, gpu));
   const failed = rows.filter((row) => "problem" in row);
+  const lacking = rows.filter((row) => "lacking" in row);
   const timed = rows.filter((row) => "newMs" in row).sort((a, b) => ratioOf(b) - ratioOf(a));
   const slower = timed.filter((row) => ratioOf(row) > LIMIT);
   const logs = timed.reduce((sum, row) => sum + Math.log(ratioOf(row)), 0);
@@ -184,7 +200,8 @@ export async function printBaseline(baseline: string, options: Options, gpu?: GP
   }
   console.log(
     `\nOf ${rows.length} rows, ${slower.length} are over ${LIMIT} and ${failed.length} failed.`,
-    `The geometric mean is ${Math.exp(logs / timed.length).toFixed(3)}.`,
+    `The old package lacks ${lacking.length}.`,
+    timed.length > 0 ? `The geometric mean is ${Math.exp(logs / timed.length).toFixed(3)}.` : "",
   );
   if (slower.length + failed.length > 0) process.exitCode = 1;
   return rows;

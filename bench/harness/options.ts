@@ -38,6 +38,21 @@ export const usage = `npm run bench -- [options]
   --shrink N           cut every dimension to N, to try the benchmark on a slow device
   --list               print the workloads' names`;
 
+const TABLES = [
+  "decoder",
+  "speech",
+  "signal",
+  "sweep",
+  "webnn",
+  "shapes",
+  "weights",
+  "large",
+] as const;
+/** The modes of which a run takes at most one. */
+const SOLE_MODES = [...TABLES, "scale", "baseline"] as const;
+/** The modes whose rows are not the workloads. */
+const OWN_ROWS = [...TABLES, "models", "contours"] as const;
+
 function positive(name: string, text: string): number {
   const value = Number(text);
   if (!(value > 0 && Number.isFinite(value)))
@@ -114,20 +129,7 @@ export function readOptions() {
   if (device !== "cpu" && device !== "webgpu")
     throw new Error(`--device is cpu or webgpu, not "${device}"`);
   if (values.scale && device !== "cpu") throw new Error("--scale checks the CPU only");
-  const modes = (
-    [
-      "decoder",
-      "speech",
-      "signal",
-      "sweep",
-      "webnn",
-      "shapes",
-      "weights",
-      "large",
-      "scale",
-      "baseline",
-    ] as const
-  ).filter((mode) => values[mode]);
+  const modes = SOLE_MODES.filter((mode) => values[mode]);
   if (modes.length > 1) throw new Error(`--${modes.join(" and --")} do not go together`);
   const shard = readShard(values.shard);
   const threads = Math.ceil(positive("threads", values.threads ?? "1"));
@@ -140,19 +142,7 @@ export function readOptions() {
   const chosen = [...workloads[device], ...(threaded ? forThreads : [])].filter(({ name }) =>
     pattern.test(name),
   );
-  const hasOwnRows = (
-    [
-      "models",
-      "contours",
-      "decoder",
-      "speech",
-      "signal",
-      "sweep",
-      "webnn",
-      "shapes",
-      "weights",
-    ] as const
-  ).some((mode) => values[mode]);
+  const hasOwnRows = OWN_ROWS.some((mode) => values[mode]);
   if (chosen.length === 0 && !hasOwnRows)
     throw new Error(`no workload matches ${pattern}; --list names them`);
   return {
