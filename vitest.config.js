@@ -7,7 +7,6 @@ import { chromiumArgs, chromiumPath, softwareGpuEnv } from "./scripts/lib/chromi
 import { readSettings } from "./tests/framework/settings.js";
 
 const settings = readSettings(process.env);
-const isLarge = settings.tier === "large";
 
 /** Threads need a cross-origin-isolated page. */
 const headers = {
@@ -31,10 +30,10 @@ const project = (name, other, test) => ({
   server: { headers },
   test: {
     name,
-    include: [isLarge ? "tests/operators.test.js" : "tests/**/*.test.js"],
+    include: ["tests/**/*.test.js"],
     exclude: ["tests/{package,tools}/**", `tests/**/*.${other}.test.js`],
     provide: { settings: { ...settings, ...SHARES[name] } },
-    testTimeout: isLarge ? 900_000 : 180_000,
+    testTimeout: 180_000,
     hookTimeout: 60_000,
     ...test,
   },

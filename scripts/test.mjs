@@ -14,7 +14,10 @@ const clippy = (/** @type {string} */ target) =>
 const nodeTest = (/** @type {string[]} */ ...names) =>
   `node --test --test-reporter=spec ${names.map((name) => `tests/package/${name}.js`).join(" ")}`;
 
-/** @typedef {{ commands: string[], env?: object, onRequest?: boolean }} Step */
+/**
+ * A step is given the software GPU, unless it has `realGpu`.
+ * @typedef {{ commands: string[], env?: object, onRequest?: boolean, realGpu?: boolean }} Step
+ */
 
 /** @type {Record<string, Step>} */
 const STEPS = {
@@ -50,7 +53,7 @@ const STEPS = {
   onnx: { commands: ["node tests/onnx/conformance.mjs --device cpu"] },
   differential: { commands: ["node tests/onnx/differential/run.mjs --count 12"] },
   "onnx-gpu": { commands: ["node tests/onnx/conformance.mjs --device webgpu"], onRequest: true },
-  large: { commands: ["vitest run"], env: { OPWEAVE_TIER: "large" }, onRequest: true },
+  large: { commands: ["node tests/large/run.mjs"], onRequest: true, realGpu: true },
   models: {
     commands: ["node tests/models/run.mjs", "node tests/models/domains/run.mjs"],
     onRequest: true,
@@ -85,7 +88,7 @@ const THIRD_LANE =
  */
 async function runSteps(steps, held) {
   const results = [];
-  for (const [name, { commands, env }] of steps) {
+  for (const [name, { commands, env, realGpu }] of steps) {
     const start = performance.now();
     let passed = true;
     for (const command of commands) {
@@ -94,7 +97,7 @@ async function runSteps(steps, held) {
       if (!held) process.stdout.write(printed.splice(0).join(""));
       const child = spawn(...commandLine(program, args), {
         cwd: root,
-        env: { ...process.env, ...softwareGpuEnv(), ...env },
+        env: { ...process.env, ...(!realGpu && softwareGpuEnv()), ...env },
         stdio: held ? "pipe" : "inherit",
       });
       for (const stream of [child.stdout, child.stderr]) {

@@ -1,6 +1,6 @@
 // The checks that run on every device, as `{ name, run }`, for Vitest and for `run.mjs` alike.
 
-import { runCases, selectCases } from "./framework/fixture.js";
+import { runCase, runCases, selectCases } from "./framework/fixture.js";
 import { RUNNERS } from "./framework/runners.js";
 import { OPERATORS } from "./operators/index.js";
 
@@ -18,6 +18,14 @@ export const operatorChecks = (settings, runners = RUNNERS) =>
         return cases.length ? [{ name, run: () => runCases(cases, runner) }] : [];
       }),
     );
+
+/** One check for each large case, on all the runners at once, since its reference takes longest. */
+export function largeChecks(settings, runners = RUNNERS) {
+  const chosen = runners.filter(({ device }) => settings.devices.includes(device));
+  return OPERATORS.filter(({ name }) => new RegExp(settings.operators).test(name))
+    .flatMap((operator) => selectCases(operator, chosen[0], { ...settings, tier: "large" }))
+    .map((testCase) => ({ name: testCase.name, run: () => runCase(testCase, chosen) }));
+}
 
 /** One check for each device and entry of `table`, a function of the device by name. */
 export const deviceChecks = (settings, table) =>

@@ -72,6 +72,18 @@ test.each([
   else expect(check).toThrow(/1 of 1 wrong/);
 });
 
+test("a result that has passed excuses only the values that are the same", () => {
+  const [expected, accepted] = [
+    [1, 2, 0],
+    [1 + 2 ** -23, 2, 0],
+  ].map((values) => new Host("float32", [3], values));
+  const check = (values, tolerance, known) => () =>
+    checkResult(new Host("float32", [3], values), expected, tolerance, "cpu", "value", known);
+  expect(check([1 + 2 ** -23, 2 + 2 ** -22, 0], transcendental, accepted)).not.toThrow();
+  expect(check([1 + 2 ** -23, 2.001, 0], transcendental, accepted)).toThrow(/1 of 3 wrong; \[1\]/);
+  expect(check([1, 2, -0], identical, expected)).toThrow(/1 of 3 wrong; \[2\]/);
+});
+
 test("depth 2 covers every pair of values", () => {
   const counts = [7, 2, 5, 3];
   const rows = combine(counts, 2);

@@ -7,7 +7,7 @@
 import { parseArgs } from "node:util";
 import { init } from "opweave";
 import { SWEEPS } from "./accuracy.js";
-import { deviceChecks, operatorChecks } from "./checks.js";
+import { deviceChecks, largeChecks, operatorChecks } from "./checks.js";
 import { platformGpu, restricted } from "./framework/gpu.js";
 import { readSettings } from "./framework/settings.js";
 import { checkProduct, LARGE_PRODUCTS } from "./gpu/tiles.js";
@@ -25,7 +25,7 @@ const { values, positionals } = parseArgs({
 });
 const settings = readSettings(process.env);
 const suites = {
-  operators: () => operatorChecks(settings),
+  operators: () => (settings.tier === "large" ? largeChecks : operatorChecks)(settings),
   traps: () => deviceChecks(settings, TRAPS),
   ranges: () => deviceChecks(settings, RANGES),
   accuracy: () => deviceChecks(settings, SWEEPS),

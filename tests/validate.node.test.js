@@ -18,11 +18,13 @@ const LARGEST_RUN = 2 ** 20;
 
 beforeAll(() => start());
 
-test("every exported operator has cases", () => {
+test.each(["small", "large"])("every exported operator has %s cases", (tier) => {
   const exported = Object.keys(opweave).filter(
     (name) => typeof opweave[name]?.validate === "function",
   );
-  const tested = OPERATORS.filter((operator) => casesOf(operator).length).map(({ name }) => name);
+  const tested = OPERATORS.filter((operator) => casesOf(operator, { tier }).length).map(
+    ({ name }) => name,
+  );
   expect(tested.toSorted()).toEqual(exported.toSorted());
 });
 

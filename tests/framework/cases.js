@@ -22,6 +22,7 @@ export const EDGE_SHAPES = [
   [2, 1, 2, 1, 2, 1, 2, 3],
   ...[1, 3, 4, 5, 7, 9, 15, 16, 17, 65].map((n) => [n]),
 ];
+/** A frame, a photo of 13 million elements, and a batch. */
 export const LARGE_SHAPES = [
   [1083, 1921],
   [3117, 4159],

@@ -23,13 +23,14 @@ export async function checkRefused(action, code) {
   throw new Error(`expected ${code}, but the call succeeded`);
 }
 
-function isClose(got, expected, i, tolerance, device) {
+function isCloseInteger(got, expected, i, tolerance, device) {
+  if (!expected.unrounded) return got === expected.values[i];
+  return Math.abs(got - expected.values[i]) <= 0.5 + tolerance.bound(expected, i, device);
+}
+
+function isCloseFloat(got, expected, i, tolerance, device) {
   const { dtype } = expected;
   const wanted = expected.values[i];
-  if (!isFloat(dtype)) {
-    if (!expected.unrounded) return got === wanted;
-    return Math.abs(got - wanted) <= 0.5 + tolerance.bound(expected, i, device);
-  }
   const rounded = roundFloat(dtype, wanted);
   if (Object.is(got, rounded)) return true;
   if (got === rounded) return !tolerance.signedZeros;
@@ -39,11 +40,20 @@ function isClose(got, expected, i, tolerance, device) {
   return got === roundFloat(dtype, wanted + Math.sign(got) * allowed);
 }
 
-function checkValues(actual, expected, tolerance, device, what) {
-  if (expected.pairs) return checkValues(actual.asPairs(), expected.pairs, tolerance, device, what);
+/** Two words for each value. Equal words are the same value in every dtype, and quick to compare. */
+const wordsOf = ({ values }) => new Int32Array(values.buffer, values.byteOffset, 2 * values.length);
+
+function checkValues(actual, expected, accepted, tolerance, device, what) {
+  if (expected.pairs) {
+    const parts = [actual.asPairs(), expected.pairs, accepted?.asPairs()];
+    return checkValues(...parts, tolerance, device, what);
+  }
+  const isClose = isFloat(expected.dtype) ? isCloseFloat : isCloseInteger;
+  const [own, known] = [actual, accepted ?? expected].map(wordsOf);
   let first;
   let wrong = 0;
-  for (let i = 0; i < expected.size; i++) {
+  for (let i = 0, { size } = expected; i < size; i++) {
+    if (own[2 * i] === known[2 * i] && own[2 * i + 1] === known[2 * i + 1]) continue;
     if (isClose(actual.values[i], expected, i, tolerance, device)) continue;
     first ??= i;
     wrong++;
@@ -63,18 +73,16 @@ function checkValues(actual, expected, tolerance, device, what) {
   throw new Error(`${what}: ${wrong} of ${expected.size} wrong; ${detail}${operands}`);
 }
 
-/** Compares results: one `Host`, or several in an array or an object. */
-export function checkResult(actual, expected, tolerance, device, what) {
+/**
+ * Compares results: one `Host`, or several in an array or an object. `accepted` may be a result that
+ * has passed the same check, whose values need not be judged again.
+ */
+export function checkResult(actual, expected, tolerance, device, what, accepted) {
   const outline = (result) => mapAll(result, Host, ({ dtype, shape }) => `${dtype}[${shape}]`);
   checkEqual(outline(actual), outline(expected), what);
-  const wanted = findAll(expected, Host);
+  const [wanted, known] = [expected, accepted].map((result) => findAll(result, Host));
   findAll(actual, Host).forEach((host, i) => {
-    checkValues(
-      host,
-      wanted[i],
-      tolerance,
-      device,
-      wanted.length > 1 ? `${what}, output ${i}` : what,
-    );
+    const part = wanted.length > 1 ? `${what}, output ${i}` : what;
+    checkValues(host, wanted[i], known[i], tolerance, device, part);
   });
 }

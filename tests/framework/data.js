@@ -1,7 +1,18 @@
 // Seeded test data. A case's name is its seed, so it gets the same values on every run.
 
-import { clampTo, DTYPES, fitInteger, isComplex, isFloat, roundFloat, ulp } from "./dtypes.js";
+import {
+  clampTo,
+  DTYPES,
+  fitInteger,
+  isComplex,
+  isFloat,
+  powerOfTwo,
+  roundFloat,
+  ulp,
+} from "./dtypes.js";
 import { Host } from "./host.js";
+
+const SIGNS = [1, -1];
 
 export class Data {
   #state = 0;
@@ -73,7 +84,7 @@ export class Data {
     if (kind < 2) return roundFloat(dtype, kind ? this.number(-1, 1) : this.number(-12, 12));
     const lowest = 1 - maxExponent - (this.#keepsSubnormals(dtype) ? precision : 0);
     const exponent = kind === 2 ? this.integer(-8, 8) : this.integer(lowest, maxExponent);
-    return roundFloat(dtype, this.pick([1, -1]) * this.number(1, 1.99) * 2 ** exponent);
+    return roundFloat(dtype, this.pick(SIGNS) * this.number(1, 1.99) * powerOfTwo(exponent));
   }
 
   #anyInteger(dtype) {

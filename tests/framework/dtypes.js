@@ -50,16 +50,17 @@ export const isComplex = (dtype) => dtype.startsWith("complex");
 
 const scratch = new DataView(new ArrayBuffer(8));
 const POWERS_OF_TWO = Float64Array.from({ length: 2099 }, (_, i) => 2 ** (i - 1074));
-const powerOfTwo = (exponent) => POWERS_OF_TWO[exponent + 1074];
+export const powerOfTwo = (exponent) => POWERS_OF_TWO[exponent + 1074];
 
-function exponentOf(dtype, value) {
+function exponentOf({ maxExponent }, value) {
   scratch.setFloat64(0, value);
-  return Math.max(((scratch.getUint16(0) >> 4) & 0x7ff) - 1023, 1 - DTYPES[dtype].maxExponent);
+  return Math.max(((scratch.getUint16(0) >> 4) & 0x7ff) - 1023, 1 - maxExponent);
 }
 
+const gapAround = (format, value) => powerOfTwo(exponentOf(format, value) + 1 - format.precision);
+
 /** The gap between the floats of `dtype` around `value`. */
-export const ulp = (dtype, value) =>
-  powerOfTwo(exponentOf(dtype, value) + 1 - DTYPES[dtype].precision);
+export const ulp = (dtype, value) => gapAround(DTYPES[dtype], value);
 
 export function roundEven(value) {
   const nearest = Math.round(value);
@@ -68,12 +69,12 @@ export function roundEven(value) {
 
 /** The float of `dtype` nearest to `value`, ties to even. */
 export function roundFloat(dtype, value) {
-  const { precision, largest } = DTYPES[dtype];
-  if (precision === 24) return Math.fround(value);
-  if (precision === 53 || !Number.isFinite(value)) return value;
-  const gap = ulp(dtype, value);
+  const format = DTYPES[dtype];
+  if (format.precision === 24) return Math.fround(value);
+  if (format.precision === 53 || !Number.isFinite(value)) return value;
+  const gap = gapAround(format, value);
   const rounded = roundEven(value / gap) * gap;
-  return Math.abs(rounded) > largest ? rounded * Infinity : rounded;
+  return Math.abs(rounded) > format.largest ? rounded * Infinity : rounded;
 }
 
 export const clampTo = (value, low, high) => (value < low ? low : value > high ? high : value);
@@ -88,14 +89,15 @@ export function fitInteger(dtype, value, overflow = "wrap") {
 
 /** The bits of a float16 or bfloat16. */
 export function toHalfBits(dtype, value) {
-  const { precision, maxExponent } = DTYPES[dtype];
+  const format = DTYPES[dtype];
+  const { precision, maxExponent } = format;
   const infinity = (2 * maxExponent + 1) << (precision - 1);
   if (Number.isNaN(value)) return infinity | (1 << (precision - 2));
   const sign = value < 0 || Object.is(value, -0) ? 0x8000 : 0;
-  const size = Math.abs(roundFloat(dtype, value));
-  if (size === Infinity) return sign | infinity;
-  const binade = exponentOf(dtype, size) + maxExponent - 1;
-  return sign | ((binade << (precision - 1)) + size / ulp(dtype, size));
+  const exponent = exponentOf(format, value);
+  // Steps that round up to the next power of two carry into the exponent.
+  const steps = roundEven(Math.abs(value) / powerOfTwo(exponent + 1 - precision));
+  return sign | Math.min(((exponent + maxExponent - 1) << (precision - 1)) + steps, infinity);
 }
 
 export function fromHalfBits(dtype, bits) {

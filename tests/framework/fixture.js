@@ -9,28 +9,39 @@ const FAILURES_SHOWN = 6;
 /** The operators that WebGPU refuses in every dtype. */
 const CPU_ONLY = ["solve", "inverse", "cholesky", "qr"];
 
-export async function runCase(testCase, runner) {
-  const { device } = runner;
-  const args = testCase.args(new Data(testCase.name, { subnormals: device === "cpu" }));
-  const expected = testCase.refused ? undefined : testCase.reference(...args);
-  const results = runner.results(testCase.operator, args, expected);
-
+/** The code of the error with which `runner` must refuse the call, if it must. */
+function refusalOf({ operator, refused }, runner, args, expected) {
   // What a trace makes from no tensor at all is a constant, and no work for the device.
   const isConstant = runner.name.startsWith("program") && !findAll(args, Host).length;
   const hasFloat64 =
     !isConstant && findAll([args, expected], Host).some(({ dtype }) => dtype === "float64");
-  const needsCpu = hasFloat64 || (CPU_ONLY.includes(testCase.operator) && !testCase.refused);
-  const refusal = device === "webgpu" && needsCpu ? "unsupported" : testCase.refused;
-  if (refusal) {
-    await checkRefused(() => results.next(), refusal).finally(() => results.return());
-    return;
+  const needsCpu = hasFloat64 || (CPU_ONLY.includes(operator) && !refused);
+  return runner.device === "webgpu" && needsCpu ? "unsupported" : refused;
+}
+
+/** Runs one case on each of `runners`, which share its data and the reference's result. */
+export async function runCase(testCase, runners) {
+  const subnormals = runners.every(({ device }) => device === "cpu");
+  const args = testCase.args(new Data(testCase.name, { subnormals }));
+  const expected = testCase.refused ? undefined : testCase.reference(...args);
+  const accepted = {};
+  for (const runner of runners) {
+    const { device } = runner;
+    const results = runner.results(testCase.operator, args, expected);
+    const refusal = refusalOf(testCase, runner, args, expected);
+    if (refusal) {
+      await checkRefused(() => results.next(), refusal).finally(() => results.return());
+      continue;
+    }
+    let checked = 0;
+    for await (const [how, actual] of results) {
+      const what = `${runner.name}, ${how}`;
+      checkResult(actual, expected, testCase.tolerance, device, what, accepted[device]);
+      accepted[device] = actual;
+      checked++;
+    }
+    if (!checked) throw new Error(`${runner.name} gave no result`);
   }
-  let checked = 0;
-  for await (const [how, actual] of results) {
-    checkResult(actual, expected, testCase.tolerance, device, how);
-    checked++;
-  }
-  if (!checked) throw new Error(`${runner.name} gave no result`);
 }
 
 /** At most `count` cases, evenly spread over those that give a result. */
@@ -55,7 +66,7 @@ export function selectCases(operator, runner, { tier, depth, only, shallow, samp
 export async function runCases(cases, runner) {
   const failures = [];
   for (const testCase of cases) {
-    await runCase(testCase, runner).catch((error) =>
+    await runCase(testCase, [runner]).catch((error) =>
       failures.push(`${testCase.name}\n    ${error.message}`),
     );
   }

@@ -2,7 +2,12 @@
 
 import { DTYPES, fromHalfBits, isBig, isComplex, isFloat, toHalfBits } from "./dtypes.js";
 
-export const range = (length) => Array.from({ length }, (_, i) => i);
+export function range(length) {
+  const all = new Array(length > 0 ? Math.floor(length) : 0);
+  for (let i = 0; i < all.length; i++) all[i] = i;
+  return all;
+}
+
 export const sizeOf = (shape) => shape.reduce((size, length) => size * length, 1);
 export const axisOf = (axis, rank) => (axis < 0 ? axis + rank : axis);
 export const axesOf = (axes, rank) => [axes].flat().map((axis) => axisOf(axis, rank));
@@ -16,23 +21,23 @@ const truncated = (value) => BigInt(typeof value === "number" ? Math.trunc(value
  * the one number v stands for the element (v, −v). Any other has its parts in `pairs`.
  *
  * A reference leaves its float values unrounded, and may add what the tolerances need: `magnitude`
- * (each value's sum of absolute terms), `terms` (how many), and `sensitivity` (|x · f′(x)|).
+ * (each value's sum of absolute terms), `terms` (how many), and `sensitivity(i)` (|x · f′(x)|).
  */
 export class Host {
   constructor(dtype, shape, values) {
     const Values = isBig(dtype) ? DTYPES[dtype].array : Float64Array;
     this.dtype = dtype;
     this.shape = [...shape];
-    this.values = values
-      ? Values.from(values, isBig(dtype) ? BigInt : undefined)
-      : new Values(sizeOf(shape));
+    this.values =
+      values && isBig(dtype) ? Values.from(values, BigInt) : new Values(values ?? sizeOf(shape));
   }
 
   /** `element` gets the flat index. */
   static fill(dtype, shape, element) {
     const host = new Host(dtype, shape);
-    const convert = isBig(dtype) ? truncated : Number;
-    for (let i = 0; i < host.size; i++) host.values[i] = convert(element(i));
+    const { values } = host;
+    if (isBig(dtype)) for (let i = 0; i < values.length; i++) values[i] = truncated(element(i));
+    else for (let i = 0; i < values.length; i++) values[i] = Number(element(i));
     return host;
   }
 
@@ -70,8 +75,12 @@ export class Host {
     if (!(data instanceof DTYPES[dtype].array) || data.length !== length) {
       throw new Error(`${dtype} [${shape}] came as a ${data.constructor.name} of ${data.length}`);
     }
-    if (isHalf(dtype)) return Host.fill(dtype, shape, (i) => fromHalfBits(dtype, data[i]));
-    if (!isComplex(dtype)) return Host.fill(dtype, shape, (i) => data[i]);
+    if (isHalf(dtype)) return decodeHalves(dtype, shape, data);
+    if (!isComplex(dtype)) {
+      const host = new Host(dtype, shape);
+      host.values.set(data);
+      return host;
+    }
     const moved = (i) => (data[2 * i] === -data[2 * i + 1] ? data[2 * i] : NaN);
     const pairs = new Host(dtype === "complex64" ? "float32" : "float64", [...shape, 2], data);
     return Object.assign(Host.fill(dtype, shape, moved), { pairs });
@@ -81,7 +90,7 @@ export class Host {
   encode() {
     const { dtype, values } = this;
     const Data = DTYPES[dtype].array;
-    if (isHalf(dtype)) return new Data(this.size).map((_, i) => toHalfBits(dtype, values[i]));
+    if (isHalf(dtype)) return encodeHalves(dtype, values);
     return new Data(isComplex(dtype) ? this.asPairs().values : values);
   }
 
@@ -120,6 +129,22 @@ export class Host {
   }
 }
 
+const HALVES = {};
+
+function decodeHalves(dtype, shape, data) {
+  HALVES[dtype] ??= new Float64Array(2 ** 16).map((_, bits) => fromHalfBits(dtype, bits));
+  const [host, table] = [new Host(dtype, shape), HALVES[dtype]];
+  const { values } = host;
+  for (let i = 0; i < values.length; i++) values[i] = table[data[i]];
+  return host;
+}
+
+function encodeHalves(dtype, values) {
+  const data = new Uint16Array(values.length);
+  for (let i = 0; i < data.length; i++) data[i] = toHalfBits(dtype, values[i]);
+  return data;
+}
+
 export function broadcastShapes(...shapes) {
   const rank = Math.max(...shapes.map((shape) => shape.length));
   return range(rank).map(
@@ -134,26 +159,32 @@ export const remap = (x, shape, source, fill = 0) =>
     return from ? x.get(from) : fill;
   });
 
+/** The flat index of each place along `axes`, where the other coordinates are 0. */
 function offsetsOver(shape, axes) {
-  const lengths = axes.map((axis) => shape[axis]);
-  const strides = axes.map((axis) => sizeOf(shape.slice(axis + 1)));
-  const offsets = Host.build("int32", lengths, (at) =>
-    at.reduce((sum, i, k) => sum + i * strides[k], 0),
+  return axes.reduce(
+    (outer, axis) => {
+      const [length, stride] = [shape[axis], sizeOf(shape.slice(axis + 1))];
+      const offsets = new Array(outer.length * length);
+      for (let i = 0; i < outer.length; i++) {
+        for (let j = 0; j < length; j++) offsets[i * length + j] = outer[i] + j * stride;
+      }
+      return offsets;
+    },
+    [0],
   );
-  return Array.from(offsets.values);
 }
 
 /** Calls `visit(values, offsets, index)` for each run of elements that `axes` span. */
-export function eachLane(x, axes, visit) {
-  const steps = offsetsOver(x.shape, axes);
-  const others = range(x.rank).filter((axis) => !axes.includes(axis));
-  offsetsOver(x.shape, others).forEach((start, index) => {
-    const offsets = steps.map((step) => start + step);
-    visit(
-      offsets.map((offset) => x.values[offset]),
-      offsets,
-      index,
-    );
+export function eachLane({ shape, values }, axes, visit) {
+  const steps = offsetsOver(shape, axes);
+  const others = range(shape.length).filter((axis) => !axes.includes(axis));
+  offsetsOver(shape, others).forEach((start, index) => {
+    const [lane, offsets] = [new Array(steps.length), new Array(steps.length)];
+    for (let i = 0; i < steps.length; i++) {
+      offsets[i] = start + steps[i];
+      lane[i] = values[offsets[i]];
+    }
+    visit(lane, offsets, index);
   });
 }
 
@@ -161,7 +192,8 @@ export function eachLane(x, axes, visit) {
 export function sum(values) {
   let total = 0;
   let lost = 0;
-  for (const value of values) {
+  for (let i = 0; i < values.length; i++) {
+    const value = values[i];
     const next = total + value;
     lost += Math.abs(total) >= Math.abs(value) ? total - next + value : value - next + total;
     total = next;

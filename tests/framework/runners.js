@@ -8,16 +8,16 @@ import { isFloat } from "./dtypes.js";
 import { findAll, Host, mapAll, sameShape, withOptions } from "./host.js";
 import { identical } from "./tolerances.js";
 
-export const upload = (host, device) =>
-  opweave.tensor(host.encode(), host.shape, { dtype: host.dtype, device });
+export const upload = (host, device, library = opweave) =>
+  library.tensor(host.encode(), host.shape, { dtype: host.dtype, device });
 
 /** Reads back every tensor in `result`. */
-export async function download(result) {
-  const tensors = findAll(result, opweave.Tensor);
+export async function download(result, library = opweave) {
+  const tensors = findAll(result, library.Tensor);
   const hosts = await Promise.all(
     tensors.map(async (each) => Host.decode(each, await each.data())),
   );
-  return mapAll(result, opweave.Tensor, () => hosts.shift());
+  return mapAll(result, library.Tensor, () => hosts.shift());
 }
 
 export const specsOf = (args, device) =>
@@ -44,30 +44,31 @@ const TAKES_NO_TENSOR = /^(random.*|linspace|eye|.*Window|melFilterBank)$/;
 export const placed = (name, args, device) =>
   TAKES_NO_TENSOR.test(name) ? withOptions(args, { device }) : args;
 
-async function* eagerResults(device, name, given, expected) {
+async function* eagerResults(library, device, name, given, expected) {
   const args = placed(name, given, device);
-  const operator = opweave[name];
-  const live = opweave.memory().tensors;
+  const operator = library[name];
+  const live = library.memory().tensors;
   const made = [];
   const own = (result) => {
-    made.push(...findAll(result, opweave.Tensor));
+    made.push(...findAll(result, library.Tensor));
     return result;
   };
   try {
-    const call = mapAll(args, Host, (host) => own(upload(host, device)));
-    const inputs = findAll(call, opweave.Tensor);
+    const call = mapAll(args, Host, (host) => own(upload(host, device, library)));
+    const inputs = findAll(call, library.Tensor);
     const callInto = (out) => {
       if (operator(...withOptions(call, { out })) !== out)
         throw new Error("`out` was not returned");
-      return download(out);
+      return download(out, library);
     };
-    yield ["result", await download(own(operator(...call)))];
+    yield ["result", await download(own(operator(...call)), library)];
     checkValidation(operator, args, expected, device);
 
     const single = expected instanceof Host;
-    if (single) yield ["poisoned out", await callInto(own(upload(poison(expected), device)))];
+    if (single)
+      yield ["poisoned out", await callInto(own(upload(poison(expected), device, library)))];
     checkResult(
-      await download(inputs),
+      await download(inputs, library),
       findAll(args, Host),
       identical,
       device,
@@ -83,23 +84,23 @@ async function* eagerResults(device, name, given, expected) {
   } finally {
     for (const each of made) each.dispose();
   }
-  checkEqual(opweave.memory().tensors, live, "live tensors after the case");
+  checkEqual(library.memory().tensors, live, "live tensors after the case");
 }
 
-const eager = (device, depth) => ({
+const eager = (library, device, depth) => ({
   name: `eager ${device}`,
   device,
   depth,
-  results: (...call) => eagerResults(device, ...call),
+  results: (...call) => eagerResults(library, device, ...call),
 });
 
 /** Traces a call whose `variables` are inputs, with `shapeOf` each; other tensors are constants. */
-function traceCall(name, args, variables, shapeOf) {
+function traceCall(library, name, args, variables, shapeOf) {
   const specs = variables.map((host, i) => [`x${i}`, { dtype: host.dtype, shape: shapeOf(host) }]);
   let result;
-  const program = opweave.trace(Object.fromEntries(specs), (inputs) => {
-    const value = (host) => inputs[`x${variables.indexOf(host)}`] ?? upload(host, "cpu");
-    result = opweave[name](...mapAll(args, Host, value));
+  const program = library.trace(Object.fromEntries(specs), (inputs) => {
+    const value = (host) => inputs[`x${variables.indexOf(host)}`] ?? upload(host, "cpu", library);
+    result = library[name](...mapAll(args, Host, value));
     const values = "dtype" in result ? [result] : Object.values(result);
     return Object.fromEntries(values.map((each, i) => [`y${i}`, each]));
   });
@@ -118,11 +119,11 @@ async function runProgram({ program, regroup }, variables, device) {
   return regroup(Object.values(outputs).map((output) => Host.decode(output, output.data)));
 }
 
-async function* programResults(device, name, args) {
-  const before = opweave.memory();
+async function* programResults(library, device, name, args) {
+  const before = library.memory();
   const all = [...new Set(findAll(args, Host))];
   const fixed = (host) => host.shape;
-  yield ["traced", await runProgram(traceCall(name, args, all, fixed), all, device)];
+  yield ["traced", await runProgram(traceCall(library, name, args, all, fixed), all, device)];
 
   if (device === "cpu") {
     // All but the first are weights, which are folded and packed; the first has a named size.
@@ -130,30 +131,35 @@ async function* programResults(device, name, args) {
     const named = ({ shape }) => shape.map((size, axis) => (axis ? size : "n"));
     let traced;
     try {
-      traced = traceCall(name, args, first, named);
+      traced = traceCall(library, name, args, first, named);
     } catch (error) {
       if (!/fixed size/.test(error.message)) throw error;
-      traced = traceCall(name, args, first, fixed);
+      traced = traceCall(library, name, args, first, fixed);
     }
     const bytes = await traced.program.save().finally(() => traced.program.dispose());
-    const program = await opweave.loadProgram(bytes);
+    const program = await library.loadProgram(bytes);
     yield ["saved and reloaded", await runProgram({ ...traced, program }, first, device)];
   }
-  const after = opweave.memory();
+  const after = library.memory();
   checkEqual([after.tensors, after.cpuBytes], [before.tensors, before.cpuBytes], "memory");
 }
 
-const program = (device, depth) => ({
+const program = (library, device, depth) => ({
   name: `program ${device}`,
   device,
   depth,
-  results: (...call) => programResults(device, ...call),
+  results: (...call) => programResults(library, device, ...call),
 });
 
-// A software GPU takes tens of milliseconds to compile each shader, so it runs fewer combinations.
-export const RUNNERS = [
-  eager("cpu", 3),
-  program("cpu", 3),
-  eager("webgpu", 1),
-  program("webgpu", 1),
+/**
+ * The runners of one copy of the package. A software GPU takes tens of milliseconds to compile each
+ * shader, so it runs fewer combinations.
+ */
+export const runnersOf = (library) => [
+  eager(library, "cpu", 3),
+  program(library, "cpu", 3),
+  eager(library, "webgpu", 1),
+  program(library, "webgpu", 1),
 ];
+
+export const RUNNERS = runnersOf(opweave);

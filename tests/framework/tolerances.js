@@ -25,7 +25,7 @@ function tolerance(name, { cpu, gpu, sums = 0, gpuSums = sums, cap = Infinity })
       (onGpu ? gpuSums : sums) *
       (2 + Math.sqrt(expected.terms ?? 0) / 2) *
       (expected.magnitude?.[i] || 0);
-    const shifted = onGpu ? 2 * (expected.sensitivity?.[i] || 0) : 0;
+    const shifted = onGpu ? 2 * (expected.sensitivity?.(i) || 0) : 0;
     const total = Math.min(ulps * ulp(dtype, value) + (summed + shifted) * epsilon, cap);
     return Math.abs(value) < 2 * smallestNormal ? total + smallestNormal : total;
   };

@@ -271,6 +271,23 @@ export default [
       },
       attentionCall,
     ),
+    // Caches long enough to be split between tasks, and prompts of many tiles.
+    large(
+      {
+        size: [
+          [1, 4159, 64, 64],
+          [3, 9001, 16, 16],
+          [1, 2049, 128, 128],
+          [150, 1100, 32, 32],
+        ],
+        dtype: HOT,
+        heads: [HEADS[0]],
+        sight: ["causal", "all", "capped", "window"],
+        mask: [undefined, "keys"],
+      },
+      decoderCall,
+    ),
+    large({ size: [[257, 300, 4, 515]], dtype: ["float32"], batch: [[]] }, attentionCall),
   ]),
   operator("rotaryEmbedding", rotaryEmbedding, summed, [
     group(
@@ -300,5 +317,14 @@ export default [
       ].map((shape) => data.uniform("float32", shape)),
       { positions: new Host("int32", [1], [5]) },
     ]),
+    large(
+      {
+        size: [[2, 4, 513, 128, 64]],
+        dtype: HOT,
+        angles: ["by int64 positions", "for each step"],
+        interleaved: [false, true],
+      },
+      rotaryCall,
+    ),
   ]),
 ];

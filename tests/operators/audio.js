@@ -60,9 +60,9 @@ function istft(x, fftLength, options = {}) {
   ];
   return Host.sums("float32", [...x.shape.slice(0, -2), length], 1, (at) => {
     let [total, size, cover] = [0, 0, 0];
-    for (const frame of range(count)) {
+    for (let frame = 0; frame < count; frame++) {
       const i = at.at(-1) + margin - frame * hopLength;
-      if (!weights[i]) continue;
+      if (i < 0 || i >= fftLength || !weights[i]) continue;
       const offset = frames.offset([...at.slice(0, -1), i, frame]);
       total += weights[i] * frames.values[offset];
       size += Math.abs(weights[i]) * frames.magnitude[offset];
@@ -274,14 +274,17 @@ export default [
       { site: [[[9, 4], 16, { hopLength: 17 }]], dtype: ["complex64"] },
       istftCall,
     ),
+    large({ site: [[[2, 257, 301], 512, { window: 512 }]], dtype: ["complex64"] }, istftCall),
   ]),
   operator("melFilterBank", melFilterBank, arithmetic, [
     group({ site: BANKS, dtype: FLOATS }, (c) => c.site.with(-1, { ...c.site[3], dtype: c.dtype })),
     refused("invalid-argument", { minFrequency: [-1, 4000] }, (options) => [9, 3, 8000, options]),
+    large({ site: [[4097, 128, 44100, SLANEY]] }, (c) => c.site),
   ]),
   operator("melSpectrogram", melSpectrogram, spectral, [
     group({ site: MELS, dtype: ["float32", "float32", "float32", "float64"] }, melCall),
     refused("invalid-argument", { site: [[[400], { power: 0 }]] }, melCall),
+    large({ site: [[[2, 24000], { melCount: 80, ...SLANEY }]] }, melCall),
   ]),
   operator("resampleAudio", resampleAudio, summed, [
     group(

@@ -1,6 +1,6 @@
 // Elementwise functions of two or three tensors, with broadcasting.
 
-import { group, operator, refused, SHAPES } from "../framework/cases.js";
+import { group, LARGE_SHAPES, large, operator, refused, SHAPES } from "../framework/cases.js";
 import {
   FLOATS,
   fitInteger,
@@ -13,7 +13,7 @@ import {
 import { Host } from "../framework/host.js";
 import { arithmetic, exact, identical, quotient, transcendental } from "../framework/tolerances.js";
 import { complexArithmetic, complexData, hasComplex } from "./fourier.js";
-import { asHost, binaryGroups, edgePairs, mapValues, pointwise } from "./pointwise.js";
+import { asHost, binaryGroups, edgePairs, largest, mapValues, pointwise } from "./pointwise.js";
 import { abs, pow } from "./special.js";
 
 const binary = (name, dtypes, tolerance, rule, groups = []) =>
@@ -51,7 +51,7 @@ const withOption = (dtypes, options) => [
   ]),
 ];
 
-function ring(name, f) {
+function ring(name, f, groups = []) {
   const real = binary(name, NUMERIC, exact, both(f), [
     ...withOption(INTEGERS, { overflow: "saturate" }),
     ...beyondDtype(),
@@ -70,6 +70,7 @@ function ring(name, f) {
         ),
       { tolerance: arithmetic },
     ),
+    ...groups,
   ]);
   const reference = (a, b, options) =>
     hasComplex([a, b]) ? complexArithmetic(name, a, b) : real.reference(a, b, options);
@@ -155,7 +156,7 @@ const WHERE_SHAPES = [
 ];
 
 export default [
-  ring("add", (a, b) => a + b),
+  ring("add", (a, b) => a + b, [largest(["float32"], 2)]),
   ring("sub", (a, b) => a - b),
   ring("mul", (a, b) => a * b),
   binary(
@@ -223,6 +224,7 @@ export default [
         options,
       ],
     ),
+    largest(["uint8"], 2),
   ]),
 
   comparison("equal", (a, b) => a === b),
@@ -252,5 +254,10 @@ export default [
         data.any(dtype, shapes[2]),
       ]),
     ),
+    large({ shape: [LARGE_SHAPES[0], LARGE_SHAPES[2]], dtype: ["float32", "uint8"] }, (c, data) => [
+      data.any("bool", c.shape),
+      data.any(c.dtype, c.shape),
+      data.any(c.dtype, c.shape.slice(-1)),
+    ]),
   ]),
 ];

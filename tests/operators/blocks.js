@@ -133,7 +133,7 @@ function depthGroups(shapeFrom) {
       {
         cells: [
           [4, 2, 32, 256],
-          [1, 3, 361, 641],
+          [1, 3, 181, 321],
         ],
         block: [2, 3, 2, 2],
         dtype: WIDTHS,

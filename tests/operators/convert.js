@@ -79,6 +79,34 @@ const QUANTIZED = {
   quantized: ["uint8", "int8", "int32", "uint16", "int16", "uint32"],
 };
 
+const LARGE_QUANTIZED = {
+  shapes: [
+    [
+      [271, 1921],
+      [271, 1],
+    ],
+    [
+      [1024, 512],
+      [1024, 16],
+    ],
+  ],
+  dtype: QUANTIZED.dtype,
+  quantized: ["uint8", "int8"],
+};
+
+/** Scales are powers of two, so that the quotient is exact and its ties are true ties. */
+const quantizeCall = ({ shapes, dtype, quantized }, data) => [
+  data.any(dtype, shapes[0]),
+  data.among(dtype, shapes[1], [1, 2, 0.5, 1 / 16]),
+  data.uniform(quantized, shapes[1], -128, 128),
+];
+
+const dequantizeCall = ({ shapes, dtype, quantized }, data) => [
+  data.uniform(quantized, shapes[0], -(2 ** 22), 2 ** 22),
+  data.uniform(dtype, shapes[1], 0.001, 2),
+  data.uniform(quantized, shapes[1], -128, 255),
+];
+
 export default [
   operator("cast", cast, exact, [
     // Each dtype is paired with the one 1, 4 and 9 places on, so that even a short run converts from
@@ -118,25 +146,18 @@ export default [
     ),
   ]),
 
-  // Scales are powers of two, so that the quotient is exact and its ties are true ties.
   operator("quantizeLinear", quantizeLinear, exact, [
-    group(QUANTIZED, ({ shapes, dtype, quantized }, data) => [
-      data.any(dtype, shapes[0]),
-      data.among(dtype, shapes[1], [1, 2, 0.5, 1 / 16]),
-      data.uniform(quantized, shapes[1], -128, 128),
-    ]),
+    group(QUANTIZED, quantizeCall),
     group({ quantized: ["uint8", "int8"] }, ({ quantized }, data) => [
       Host.fill("float32", [601], (i) => Math.fround((i - 300 + data.number(-0.49, 0.49)) * 0.37)),
       new Host("float32", [1], [Math.fround(0.37)]),
       data.uniform(quantized, [1], -100, 100),
     ]),
+    large(LARGE_QUANTIZED, quantizeCall),
   ]),
 
   operator("dequantizeLinear", dequantizeLinear, exact, [
-    group(QUANTIZED, ({ shapes, dtype, quantized }, data) => [
-      data.uniform(quantized, shapes[0], -(2 ** 22), 2 ** 22),
-      data.uniform(dtype, shapes[1], 0.001, 2),
-      data.uniform(quantized, shapes[1], -128, 255),
-    ]),
+    group(QUANTIZED, dequantizeCall),
+    large(LARGE_QUANTIZED, dequantizeCall),
   ]),
 ];

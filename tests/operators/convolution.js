@@ -199,6 +199,7 @@ const LARGE_GENERAL = [
     [129, 256, 1, 1],
   ],
   [[4, 2, 64, 512], [5, 2, 3, 3], SAME],
+  [[1, 64, 57, 57], [64, 2, 3, 3], { ...SAME, groups: 32 }],
 ];
 
 const TRANSPOSED = [

@@ -1,6 +1,6 @@
 // The operators that make a tensor from numbers alone.
 
-import { fewOnGpu, group, operator, refused } from "../framework/cases.js";
+import { fewOnGpu, group, large, operator, refused } from "../framework/cases.js";
 import { FLOATS, isFloat, NUMERIC, ORDERED } from "../framework/dtypes.js";
 import { Host } from "../framework/host.js";
 import { arithmetic, exact, identical } from "../framework/tolerances.js";
@@ -37,6 +37,7 @@ const windowGroups = (options) => [
     { dtype: c.dtype, ...c.options },
   ]),
   refused("invalid-argument", { length: [-1] }, (c) => [c.length]),
+  large({ length: [300007] }, (c) => [c.length]),
 ];
 
 export default [
@@ -54,6 +55,7 @@ export default [
       3,
       { dtype: "uint8" },
     ]),
+    large({ count: [2 ** 20 + 1] }, (c) => [-3, 5, c.count]),
   ]),
   operator("eye", eye, identical, [
     fewOnGpu({ dtype: ORDERED }, (c) => [5, { dtype: c.dtype }]),
@@ -61,6 +63,7 @@ export default [
       { rows: [7, 1, 0], columns: [9, 3], diagonal: [2, -1, 2 ** 40] },
       ({ rows, ...options }) => [rows, options],
     ),
+    large({ rows: [1083] }, (c) => [c.rows, { columns: 1921, diagonal: 5 }]),
   ]),
   operator("hannWindow", hannWindow, arithmetic, windowGroups([{}, { periodic: false }])),
   operator(

@@ -89,6 +89,9 @@ export default [
       },
       build,
     ),
-    large({ site: ["bij,bjk->bki of [4,65,130],[4,130,67]"] }, build),
+    large(
+      { site: ["bij,bjk->bki of [4,65,130],[4,130,67]", "ij,ij->j of [301,1921],[301,1921]"] },
+      build,
+    ),
   ]),
 ];

@@ -9,25 +9,40 @@ export const complexData = (data, shape, size = 1) =>
 
 export const hasComplex = (args) => args.some((arg) => arg?.dtype === "complex64");
 
-/** The forward transform of `[re, im]` pairs, by the least factor of the length. */
+const ROOTS = new Map();
+
+/** The cosines and the sines of the `length` turns of a transform. */
+function rootsOf(length) {
+  if (!ROOTS.has(length)) {
+    const angles = Float64Array.from(range(length), (turn) => (-2 * Math.PI * turn) / length);
+    ROOTS.set(length, [angles.map(Math.cos), angles.map(Math.sin)]);
+  }
+  return ROOTS.get(length);
+}
+
+/** The transform of every `step`th point from `start`, by the least factor of its length. */
+function spectrumOf(points, start, step) {
+  const length = points.length / step;
+  if (length === 1) return points[start];
+  let factor = 2;
+  while (factor < length && length % factor !== 0) factor++;
+  const [[cosines, sines], sums] = [rootsOf(length), new Array(2 * length).fill(0)];
+  for (let first = 0; first < factor && length > 0; first++) {
+    const part = spectrumOf(points, start + first * step, step * factor);
+    for (let k = 0, at = 0, turn = 0; k < length; k++) {
+      sums[2 * k] += part[at] * cosines[turn] - part[at + 1] * sines[turn];
+      sums[2 * k + 1] += part[at] * sines[turn] + part[at + 1] * cosines[turn];
+      at = (at + 2) % part.length;
+      turn = (turn + first) % length;
+    }
+  }
+  return sums;
+}
+
+/** The forward transform of `[re, im]` pairs. */
 export function forward(points) {
-  const { length } = points;
-  if (length === 1) return points;
-  const factor = range(length + 1).find((n) => n > 1 && length % n === 0);
-  const parts = range(factor).map((first) =>
-    forward(range(length / factor).map((i) => points[first + i * factor])),
-  );
-  const angles = range(length).map((turn) => (-2 * Math.PI * turn) / length);
-  const [cosines, sines] = [angles.map(Math.cos), angles.map(Math.sin)];
-  return range(length).map((k) => {
-    const sum = [0, 0];
-    parts.forEach((part, first) => {
-      const [point, turn] = [part[k % part.length], (first * k) % length];
-      sum[0] += point[0] * cosines[turn] - point[1] * sines[turn];
-      sum[1] += point[0] * sines[turn] + point[1] * cosines[turn];
-    });
-    return sum;
-  });
+  const parts = spectrumOf(points, 0, 1);
+  return points.map((_, k) => [parts[2 * k], parts[2 * k + 1]]);
 }
 
 const inverse = (points) =>
@@ -172,6 +187,7 @@ const ofComplex = [
   group({ shape: [[7, 13], [], [0, 3], [1], [17]], dtype: ["complex64"] }, (c, data) => [
     inputOf(c, data, c.shape),
   ]),
+  large({ shape: [[271, 1921]] }, (c, data) => [complexData(data, c.shape)]),
 ];
 
 const PLANES = [
@@ -183,6 +199,7 @@ const PLANES = [
 const planeGroups = [
   group({ site: PLANES, dtype: ANY }, (c, data) => [inputOf(c, data, c.site[0]), c.site[1]]),
   refused("shape-mismatch", { shape: [[0, 3]] }, (c) => [new Host("float32", c.shape)]),
+  large({ shape: [[256, 360]] }, (c, data) => [complexData(data, c.shape)]),
 ];
 
 export default [
@@ -196,6 +213,10 @@ export default [
     group({ shape: [[7, 13], [13], [], [0, 13]], dtype: ["float32"] }, (c, data) => [
       data.moved(c.dtype, c.shape),
       data.moved(c.dtype, [2, 1, 13]),
+    ]),
+    large({ shape: [[271, 1921]] }, (c, data) => [
+      data.moved("float32", c.shape),
+      data.moved("float32", c.shape),
     ]),
   ]),
   operator("real", part(0), identical, ofComplex),

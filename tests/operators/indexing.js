@@ -137,7 +137,7 @@ const withUpdates = (call, select) => (c, data, options) => {
   return args.toSpliced(2, 0, data.moved(c.dtype, select(...args)[0]));
 };
 
-function reducingGroups(call, select, sites, crowdedSite) {
+function reducingGroups(call, select, sites, crowdedSite, largeSite) {
   const build = (c, data) => {
     const [{ shape }, indices, options] = call(c, data, { reduction: c.reduction });
     const draw = (sizes) =>
@@ -160,6 +160,11 @@ function reducingGroups(call, select, sites, crowdedSite) {
     refused("index-out-of-range", { ...floats, reduction: ["add"], stray: ["above"] }, build),
     refused("dtype-mismatch", { ...floats, dtype: ["bfloat16"], reduction: ["add"] }, (c, data) =>
       withUpdates(call, select)(c, data, { reduction: c.reduction }),
+    ),
+    large(
+      { site: [largeSite], dtype: ["float32", "int32"], reduction: ["add", "max"] },
+      build,
+      checked,
     ),
   ];
 }
@@ -239,6 +244,7 @@ export default [
     indexGroups(alongAxis, GATHER_SITES, [
       [[3117, 4159], [1000], 0],
       [[1083, 1921], [2000], 1],
+      [[300007, 3], [300007], 0],
     ]),
   ),
   operator(
@@ -255,14 +261,29 @@ export default [
   ),
   operator("scatterElements", scattering(elementSelection), identical, [
     ...indexGroups(withUpdates(alongAxis, elementSelection), ELEMENT_SITES, LARGE_ELEMENTS),
-    ...reducingGroups(alongAxis, elementSelection, ELEMENT_SITES, [[2], [70001], 0]),
+    ...reducingGroups(
+      alongAxis,
+      elementSelection,
+      ELEMENT_SITES,
+      [[2], [70001], 0],
+      [[5003, 16], [50021, 16], 0],
+    ),
   ]),
   operator("scatterND", scattering(tupleSelection), identical, [
     ...indexGroups(withUpdates(byTuples, tupleSelection), TUPLE_SITES, LARGE_TUPLES),
-    ...reducingGroups(byTuples, tupleSelection, TUPLE_SITES, [
-      [1, 2],
-      [33001, 1],
-    ]),
+    ...reducingGroups(
+      byTuples,
+      tupleSelection,
+      TUPLE_SITES,
+      [
+        [1, 2],
+        [33001, 1],
+      ],
+      [
+        [5003, 16],
+        [50021, 1],
+      ],
+    ),
   ]),
   operator(
     "oneHot",

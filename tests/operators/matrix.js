@@ -209,6 +209,16 @@ export default [
       data.any("float32", [2, 3]),
     ]),
     large({ size: LARGE_SIZES, dtype: HOT }, matmulCall),
+    large({ batches: [[[30011], [30011]]], size: [[4, 4, 4]], dtype: ["float32"] }, matmulCall),
+    large({ size: [[131, 257, 67]], dtype: ["int32", "int64"] }, (c, data) =>
+      operands(c, (dtype, shape) => data.any(dtype, shape)),
+    ),
+    // Whole numbers sum exactly, so one term lost from a split sum shows.
+    large(
+      { size: [[33, 40003, 35]] },
+      (c, data) => operands(c, (_, shape) => data.among("float32", shape, [-2, -1, 1, 2, 3])),
+      { tolerance: exact },
+    ),
   ]),
   operator("gemm", gemm, summed, [
     group({ size: SIZES, dtype: FLOATS, ...GEMM_OPTIONS }, gemmCall),

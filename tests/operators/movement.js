@@ -178,7 +178,7 @@ const triangular = (x, { upper = true, diagonal = 0 } = {}) =>
 const alone = (shapes) => shapes.map((shape) => [shape]);
 
 /** For the operators that only lay out the copies that the others try in full. */
-const rearranging = (name, reference, [first, ...sites], wrong) => {
+const rearranging = (name, reference, [first, ...sites], wrong, big) => {
   const build = ({ site: [shape, ...rest], dtype = "float32" }, data) => [
     data.moved(dtype, shape),
     ...rest,
@@ -187,6 +187,7 @@ const rearranging = (name, reference, [first, ...sites], wrong) => {
     fewOnGpu({ dtype: STORED, site: [first] }, build),
     group({ site: sites }, build),
     refused(wrong.code, { site: wrong.sites }, build),
+    large({ site: [big] }, build),
   ]);
 };
 
@@ -211,6 +212,7 @@ export default [
         [[4], 2 ** 31],
       ],
     },
+    [LARGE_SHAPES[0], [500, -7], { axes: [0, 1] }],
   ),
   rearranging(
     "unstack",
@@ -225,8 +227,12 @@ export default [
       code: "shape-mismatch",
       sites: [[[0, 2], 0]],
     },
+    [[300007, 3], 1],
   ),
-  moving("identity", (x) => x, { calls: alone([...SHAPES, ...EDGE_SHAPES]) }),
+  moving("identity", (x) => x, {
+    calls: alone([...SHAPES, ...EDGE_SHAPES]),
+    big: [[LARGE_SHAPES[2]]],
+  }),
   moving("reshape", reshape, {
     calls: [
       [
@@ -277,6 +283,7 @@ export default [
       [[1, 0], { axes: [0] }],
       [[]],
     ],
+    big: [[[512, 1, 513]]],
   }),
   moving("unsqueeze", unsqueeze, {
     calls: [
@@ -291,6 +298,7 @@ export default [
       [[], [0]],
       [[0], [1]],
     ],
+    big: [[[512, 513], [1]]],
   }),
   moving("transpose", transpose, {
     calls: [
@@ -436,6 +444,7 @@ export default [
       [[[], [], []], 0],
       [[[0], [0]], 1],
     ],
+    big: [[Array(3).fill([271, 641]), -1]],
   }),
   moving("split", split, {
     calls: [
@@ -449,7 +458,11 @@ export default [
       [[24], 12],
       [[4, 0], 2],
     ],
-    big: [[[3117, 4159], [1, 4158], { axis: 1 }]],
+    big: [
+      [[3117, 4159], [1, 4158], { axis: 1 }],
+      [[1083, 1921], 3],
+      [[300007, 3], 3, { axis: 1 }],
+    ],
   }),
   moving("expand", expand, {
     calls: [

@@ -129,9 +129,13 @@ export const LANES = [
   [[0, 4], 1],
 ];
 export const LARGE_LANES = [
-  ...LARGE_SHAPES.map((shape) => [shape, -1]),
+  [LARGE_SHAPES[0], -1],
+  [LARGE_SHAPES[1], -1],
+  [[300007, 3], 0],
   [LARGE_SHAPES[0], 0],
   [LARGE_SHAPES[2], 2],
+  [LARGE_SHAPES[2], -1],
+  [[43691, 12], -1],
 ];
 
 /** Enough short lanes for the GPU to hold each in registers. */

@@ -2,7 +2,7 @@
 
 import { EDGE_SHAPES, group, LARGE_SHAPES, large, SHAPES } from "../framework/cases.js";
 import { DTYPES, fitInteger, isFloat, WIDTHS } from "../framework/dtypes.js";
-import { broadcastShapes, Host } from "../framework/host.js";
+import { broadcastShapes, Host, range, sameShape } from "../framework/host.js";
 
 const STEP = 2 ** -30;
 
@@ -19,32 +19,30 @@ export function asHost(operand, dtype) {
   return new Host("float64", [], [rounded]);
 }
 
-/** Applies `element` to the broadcast values of `inputs`. */
+/** Applies `element` to the broadcast values of one, two or three `inputs`. */
 export function mapValues(dtype, inputs, element) {
   const shape = broadcastShapes(...inputs.map((input) => input.shape));
   const spread = inputs.map((input) =>
-    input.rank === shape.length && input.shape.every((n, i) => n === shape[i])
+    sameShape(input.shape, shape)
       ? input.values
       : Host.build(input.dtype, shape, (at) => input.get(at)).values,
   );
+  const [a, b, c] = spread;
   const operands = (i) => spread.map((values) => values[i]);
   return Object.assign(
-    Host.fill(dtype, shape, (i) => element(...operands(i))),
+    Host.fill(dtype, shape, (i) => element(a[i], b?.[i], c?.[i])),
     { operands },
   );
 }
 
-/** Σ |x · ∂f/∂x| over the arguments, by finite differences. */
-function sensitivityOf(f, operands) {
-  const value = f(...operands);
-  return operands.reduce((total, x, k) => {
-    const change = Math.abs(f(...operands.with(k, x * (1 - STEP))) - value) / STEP;
-    return Number.isFinite(change) ? total + change : total;
-  }, 0);
+/** |x · f′(x)|, by a finite difference. */
+function sensitivityOf(f, x, value) {
+  const change = Math.abs(f(x * (1 - STEP)) - value) / STEP;
+  return Number.isFinite(change) ? change : 0;
 }
 
 /**
- * A reference for `arity` operands and then options. Each function of `rule` gets the operands'
+ * A reference for one or two operands and then options. Each function of `rule` gets the operands'
  * values and the options: `float` numbers, `integer` bigints, `test` either (and the result is
  * bool), and `magnitude` gives the size of the terms that cancel in `float`. `smooth` says that the
  * GPU's error may grow with the function's slope.
@@ -55,24 +53,38 @@ export const pointwise =
     const { dtype } = args.find((arg) => arg instanceof Host);
     const inputs = args.slice(0, arity).map((arg) => asHost(arg, dtype));
     const options = args[arity] ?? {};
+    const given = (f, last) => (arity === 1 ? (x) => f(x, last) : (x, y) => f(x, y, last));
     if (rule.test) return mapValues("bool", inputs, rule.test);
     if (!isFloat(dtype)) {
-      const integer = (...values) =>
-        rule.integer(...values.map(BigInt), { ...options, ...DTYPES[dtype] });
-      return mapValues(dtype, inputs, (...values) =>
-        fitInteger(dtype, integer(...values), options.overflow),
+      const integer = given(rule.integer, { ...options, ...DTYPES[dtype] });
+      return mapValues(dtype, inputs, (x, y = 0n) =>
+        fitInteger(dtype, integer(BigInt(x), BigInt(y)), options.overflow),
       );
     }
-    const float = (...values) => rule.float(...values, options);
+    const float = given(rule.float, options);
     const result = mapValues(dtype, inputs, float);
-    const each = (measure) => result.values.map((_, i) => measure(result.operands(i)));
-    if (rule.magnitude) result.magnitude = each((values) => rule.magnitude(...values, options));
-    if (rule.smooth) result.sensitivity = each((values) => sensitivityOf(float, values));
+    if (rule.magnitude)
+      result.magnitude = mapValues(dtype, inputs, given(rule.magnitude, options)).values;
+    if (rule.smooth) {
+      result.sensitivity = (i) => {
+        const [[x, y], value] = [result.operands(i), result.values[i]];
+        const own = sensitivityOf((near) => float(near, y), x, value);
+        return arity === 1 ? own : own + sensitivityOf((near) => float(x, near), y, value);
+      };
+    }
     return result;
   };
 
 const preferred = (dtypes, count) =>
   [...new Set([...WIDTHS.filter((d) => dtypes.includes(d)), ...dtypes])].slice(0, count);
+
+/** One kernel walks the elements of every function, so only a few also take the largest shape. */
+const USUAL_LARGE = [LARGE_SHAPES[0], LARGE_SHAPES[2]];
+
+export const largest = (dtypes, arity) =>
+  large({ shape: [LARGE_SHAPES[1]], dtype: dtypes }, (c, data) =>
+    range(arity).map(() => data.any(c.dtype, c.shape)),
+  );
 
 export const unaryGroups = (dtypes, options = [{}]) => [
   group({ dtype: dtypes, options }, (c, data) => [data.edges(c.dtype), c.options]),
@@ -81,7 +93,7 @@ export const unaryGroups = (dtypes, options = [{}]) => [
     data.any(c.dtype, c.shape),
     options[0],
   ]),
-  large({ shape: LARGE_SHAPES, dtype: preferred(dtypes, 2).reverse() }, (c, data) => [
+  large({ shape: USUAL_LARGE, dtype: preferred(dtypes, 2) }, (c, data) => [
     data.any(c.dtype, c.shape),
     options[0],
   ]),
@@ -136,6 +148,11 @@ const BROADCASTS = [
   ...[3, 5, 15, 17].map((n) => [[n], [n]]),
 ];
 
+const LARGE_PAIRS = [
+  ...USUAL_LARGE.map((shape) => [shape, shape]),
+  [LARGE_SHAPES[2], LARGE_SHAPES[2].slice(-1)],
+];
+
 /** Every edge value against every other. */
 export function edgePairs(data, first, second = first) {
   const [a, b] = [data.edges(first), data.edges(second)];
@@ -163,9 +180,8 @@ export function binaryGroups(dtypes, options = [{}]) {
       const number = c.dtype === "bool" ? 1 : c.dtype === "int64" ? -(2n ** 53n) - 1n : 3;
       return [data.any(c.dtype, [67])].toSpliced(c.numberAt, 0, number);
     }),
-    large(
-      { shape: LARGE_SHAPES, dtype: preferred(dtypes, 2), row: [false, false, true] },
-      (c, data) => pair(c.dtype, [c.shape, c.row ? c.shape.slice(-1) : c.shape], data),
+    large({ shapes: LARGE_PAIRS, dtype: preferred(dtypes, 2) }, (c, data) =>
+      pair(c.dtype, c.shapes, data),
     ),
   ];
 }

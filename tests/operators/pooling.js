@@ -36,9 +36,10 @@ const pool =
       sizeOf(window),
       (at) => {
         const [h, w] = [layout.indexOf("h"), layout.indexOf("w")];
-        const values = covered[0][at[h]].flatMap((i) =>
-          covered[1][at[w]].map((j) => x.get(at.with(h, i).with(w, j))),
-        );
+        const [values, place] = [[], [...at]];
+        for (place[h] of covered[0][at[h]]) {
+          for (place[w] of covered[1][at[w]]) values.push(x.get(place));
+        }
         return values.length ? fold(values) : [0, 0];
       },
     );
@@ -150,6 +151,8 @@ function poolGroups(dtypes) {
           [[1, 64, 112, 112], WINDOWS[0][1]],
           [[4, 2, 64, 512], {}],
           [[4, 2, 64, 512], WINDOWS[3][1]],
+          [[1, 5, 64, 67], { windowDimensions: [13, 13], padding: [6, 6, 6, 6] }],
+          [[1, 2, 90, 97], { windowDimensions: [31, 31] }],
         ],
         dtype: ["float32"],
       },

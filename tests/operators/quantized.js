@@ -200,5 +200,15 @@ export default [
     }),
     refused("shape-mismatch", {}, (_, data) => [data.uniform("float32", [32])]),
     refused("invalid-argument", {}, (_, data) => [data.uniform("float32", [32, 2]), { bits: 5 }]),
+    large(
+      {
+        size: [[576, 1031]],
+        dtype: FORMATS.dtype,
+        bits: [4, 8],
+        blockSize: [32, 128],
+        symmetric: [false, true],
+      },
+      weightsCall,
+    ),
   ]),
 ];

@@ -130,5 +130,21 @@ export default [
       { count: c.count, seed: 1 },
     ]),
     refused("shape-mismatch", { shape: [[], [2, 0]] }, (c) => [new Host("float32", c.shape)]),
+    // Most classes have no chance, which leaves the others wide enough for one right answer.
+    large(
+      {
+        shape: [
+          [4, 50257],
+          [20011, 3],
+        ],
+      },
+      (c, data) => {
+        const period = Math.ceil(c.shape[1] / 100);
+        const logits = Host.fill("float32", c.shape, (i) =>
+          i % period ? -Infinity : Math.fround(data.number(-3, 3)),
+        );
+        return decided(logits, { count: 3 });
+      },
+    ),
   ]),
 ];

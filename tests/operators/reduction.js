@@ -47,7 +47,7 @@ const reduce =
   };
 
 const same = (dtype) => dtype;
-const floatSum = (terms) => [sum(terms), sum(terms.map(Math.abs))];
+const floatSum = (terms) => [sum(terms), terms.reduce((size, v) => size + Math.abs(v), 0)];
 
 /** `floats(lane)` gives `[value, magnitude]`, and `integers(lane)` the total as a bigint. */
 const total = (floats, integers) => (x, options) => {
@@ -204,10 +204,11 @@ const EMPTY_SITES = [
   [[3, 0], [1]],
   [[0], undefined],
 ];
-const LARGE_SITES = [
-  ...LARGE_LANES.map(([shape, axis]) => [shape, [axis]]),
-  [LARGE_SHAPES[1], undefined],
-];
+/** The whole photo is in the place that takes float32, since its totals overflow float16. */
+const LARGE_SITES = LARGE_LANES.map(([shape, axis]) => [shape, [axis]]).toSpliced(4, 0, [
+  LARGE_SHAPES[1],
+  undefined,
+]);
 
 /** An input's dtype, and an `outputDataType` for it. */
 const WIDE_TYPES = [
@@ -269,6 +270,14 @@ const wholeNumbers = (call) =>
   group({ site: SITES }, (c, data) => call(data.among("float32", c.site[0], [1, 2, 3]), c), {
     tolerance: exact,
   });
+
+/** As above, with totals that stay below 2²⁴. */
+const manyWholeNumbers = (call) =>
+  large(
+    { site: LARGE_SITES.slice(2, 5) },
+    (c, data) => call(data.among("float32", c.site[0], [1, 1, 1, 2]), c),
+    { tolerance: exact },
+  );
 
 const in64Bits = (call) =>
   group(
@@ -385,6 +394,16 @@ const derivedGroups = (draw, options = [{}]) => [
   ),
 ];
 
+const largeDerived = (draw) =>
+  large(
+    { site: LARGE_SITES.filter(([shape]) => shape !== LARGE_SHAPES[1]).slice(0, 3) },
+    ({ site: [shape, axes] }, data) => [draw(shape, data), { axes }],
+  );
+
+/** About half of the lanes have a rare value. */
+const fewOf = (usual, rare) => (shape, data) =>
+  data.sprinkle(data.among("float32", shape, [usual]), [rare], Math.max(...shape));
+
 const spreadGroups = [
   ...derivedGroups(spreadOver(-2, 2), [{}, { correction: 1, keepDimensions: true }]),
   // A mean that dwarfs the spread, equal elements, and squares that only fit as a mean.
@@ -399,6 +418,7 @@ const spreadGroups = [
     (c, data) => [data.among("float32", [1000], c.pool)],
   ),
   group({ dtype: ["int32"] }, (c, data) => [data.uniform(c.dtype, [50], 2e9, 2e9 + 9)]),
+  largeDerived((shape, data) => data.uniform("float32", shape, 100, 104)),
 ];
 
 const mostly = (usual, rare) => (dtype, shape, data) =>
@@ -417,7 +437,7 @@ export default [
     "reduceSum",
     sumOf((v) => v),
     summed,
-    { dtypes: ORDERED, groups: [wholeNumbers, in64Bits, badOutputTypes] },
+    { dtypes: ORDERED, groups: [wholeNumbers, in64Bits, badOutputTypes, manyWholeNumbers] },
   ),
   reduction("reduceL1", sumOf(abs), summed, { dtypes: ORDERED, groups: [in64Bits] }),
   reduction(
@@ -445,8 +465,14 @@ export default [
   reduction("reduceMin", extreme(lesser), exact, extremes),
   operator("reduceVariance", spread(false), normalized, spreadGroups),
   operator("reduceStd", spread(true), normalized, spreadGroups),
-  operator("reduceAll", logical("every"), exact, derivedGroups(mostly([1], [0, -0, NaN]))),
-  operator("reduceAny", logical("some"), exact, derivedGroups(mostly([0], [1, -0, NaN]))),
+  operator("reduceAll", logical("every"), exact, [
+    ...derivedGroups(mostly([1], [0, -0, NaN])),
+    largeDerived(fewOf(1, 0)),
+  ]),
+  operator("reduceAny", logical("some"), exact, [
+    ...derivedGroups(mostly([0], [1, -0, NaN])),
+    largeDerived(fewOf(0, 1)),
+  ]),
   operator("cumulativeProduct", cumulativeProduct, summed, [
     fewOnGpu({ dtype: ORDERED }, (c, data) =>
       roomy(cumulativeProduct, [factors(c.dtype, [3, 9], data), 1]),
@@ -469,6 +495,15 @@ export default [
       ],
     ),
     refused("limit-exceeded", {}, () => [Host.fill("uint8", [12], () => 128), 0]),
+    large(
+      {
+        site: [
+          [[3, 100003], 1],
+          [[541, 961], 0],
+        ],
+      },
+      (c, data) => [factors("float32", c.site[0], data), c.site[1]],
+    ),
   ]),
   operator("argMax", argExtreme(greater), exact, argGroups),
   operator("argMin", argExtreme(lesser), exact, argGroups),
@@ -498,5 +533,9 @@ export default [
       { outputDataType: c.types[1] },
     ]),
     large({ site: LARGE_LANES, dtype: ["float32", "int32"] }, scanCall),
+    // Whole numbers sum exactly, so a lost carry between blocks shows.
+    large({ shape: [[2000003]] }, (c, data) => [data.among("float32", c.shape, [1, 2, 3]), 0], {
+      tolerance: exact,
+    }),
   ]),
 ];

@@ -99,5 +99,8 @@ export default [
     refused("shape-mismatch", { shapes: pairs("[],[3]; [2,3],[3,3]; [2,3],[3]") }, (c) =>
       c.shapes.map((shape) => new Host("float32", shape)),
     ),
+    large({ shapes: pairs("[100003],[101]; [67],[300007]"), side: SIDES }, (c, data) =>
+      searchCall({ ...c, pool: data.uniform("float32", [5000]).values }, data),
+    ),
   ]),
 ];

@@ -13,14 +13,14 @@ import {
 } from "../framework/dtypes.js";
 import { arithmetic, exact, quotient, transcendental } from "../framework/tolerances.js";
 import { complexData, hasComplex, modulus } from "./fourier.js";
-import { asHost, mapValues, pointwise, unaryGroups } from "./pointwise.js";
+import { asHost, largest, mapValues, pointwise, unaryGroups } from "./pointwise.js";
 import { abs, erf, erfc, sigmoid } from "./special.js";
 
-const unary = (name, dtypes, tolerance, rule, options) =>
-  operator(name, pointwise(1, rule), tolerance, unaryGroups(dtypes, options));
+const unary = (name, dtypes, tolerance, rule, options, groups = []) =>
+  operator(name, pointwise(1, rule), tolerance, [...unaryGroups(dtypes, options), ...groups]);
 
-const smooth = (name, float, rule, options) =>
-  unary(name, FLOATS, transcendental, { float, smooth: true, ...rule }, options);
+const smooth = (name, float, rule, options, groups) =>
+  unary(name, FLOATS, transcendental, { float, smooth: true, ...rule }, options, groups);
 
 /** x · gate(x), where the gate falls to 0 faster than x grows. */
 const gated = (gate) => (x) => (x === -Infinity ? 0 : x * gate(x));
@@ -60,6 +60,7 @@ export default [
         (c, data) => [complexData(data, [7, 13], c.scale)],
         { tolerance: arithmetic },
       ),
+      largest(["float32", "float16"], 1),
     ],
   },
   unary("neg", [...FLOATS, ...SIGNED], exact, { float: (x) => -x, integer: (x) => -x }),
@@ -82,7 +83,7 @@ export default [
     float: (x) => Math.max(x, 0),
     integer: (x) => (x < 0n ? 0n : x),
   }),
-  smooth("sigmoid", sigmoid),
+  smooth("sigmoid", sigmoid, {}, [{}], [largest(["float32"], 1)]),
   smooth("silu", gated(sigmoid), {
     magnitude: (x) => (x < -80 && x > -Infinity ? -x * 2 ** -103 : 0),
   }),

@@ -1,9 +1,10 @@
 // Convolutions and pools over three axes, and local response normalisation.
 
-import { fewOnGpu, group, operator, refused } from "../framework/cases.js";
+import { fewOnGpu, group, large, operator, refused } from "../framework/cases.js";
 import { FLOATS, isFloat, NUMERIC } from "../framework/dtypes.js";
 import { axisOf, Host, range, relayout, sizeOf, sum } from "../framework/host.js";
 import { exact, normalized, summed } from "../framework/tolerances.js";
+import { viewAs } from "./convolution.js";
 
 /** For each axis and each window on it, the `[tap, position]` of every tap inside the input. */
 function windowsOf(sizes, window, options) {
@@ -18,28 +19,37 @@ function windowsOf(sizes, window, options) {
   });
 }
 
+/** A function from a place, in the order of `order`, to the element of `x` there. */
+function readerOf(x, layout, order) {
+  const [, [A, B, D, H, W]] = viewAs(x, layout, order);
+  return (a, b, d, h, w) => x.values[a * A + b * B + d * D + h * H + w * W];
+}
+
 /** `fold(read, channel, taps)` gives one result; each tap has a `[tap, position]` for each axis. */
 function slide(x, layout, channels, window, options, fold) {
   const [N, C, ...sizes] = relayout(x.shape, layout, "ncdhw");
   const windows = windowsOf(sizes, window, options);
   const shape = [N, channels ?? C, ...windows.map(({ length }) => length)];
+  const element = readerOf(x, layout, "ncdhw");
   return Host.sums(x.dtype, relayout(shape, "ncdhw", layout), sizeOf(window), (at) => {
     const [n, channel, ...place] = relayout(at, layout, "ncdhw");
     const [ds, hs, ws] = place.map((index, d) => windows[d][index]);
-    const taps = ds.flatMap((d) => hs.flatMap((h) => ws.map((w) => [d, h, w])));
-    const read = (c, tap) => x.get(relayout([n, c, ...tap.map(([, i]) => i)], "ncdhw", layout));
-    return fold(read, channel, taps);
+    const taps = [];
+    for (const d of ds) for (const h of hs) for (const w of ws) taps.push([d, h, w]);
+    return fold((c, [d, h, w]) => element(n, c, d[1], h[1], w[1]), channel, taps);
   });
 }
 
 function conv3d(x, filter, options = {}) {
   const { inputLayout = "ncdhw", filterLayout = "oidhw", groups = 1, bias } = options;
   const [O, I, ...window] = relayout(filter.shape, filterLayout, "oidhw");
+  const element = readerOf(filter, filterLayout, "oidhw");
   const result = slide(x, inputLayout, O, window, options, (read, o, taps) => {
     const first = Math.floor(o / (O / groups)) * I;
-    const weight = (i, tap) =>
-      filter.get(relayout([o, i, ...tap.map(([t]) => t)], "oidhw", filterLayout));
-    const terms = range(I).flatMap((i) => taps.map((tap) => read(first + i, tap) * weight(i, tap)));
+    const weight = (i, [d, h, w]) => element(o, i, d[0], h[0], w[0]);
+    const terms = [];
+    for (const i of range(I))
+      for (const tap of taps) terms.push(read(first + i, tap) * weight(i, tap));
     terms.push(bias?.values[o] ?? 0);
     return [sum(terms), sum(terms.map(Math.abs))];
   });
@@ -80,6 +90,7 @@ function localResponseNormalization(
 }
 
 const MOVING = { padding: [1, 0, 0, 2, 1, 1], strides: [2, 1, 3], dilations: [1, 2, 1] };
+const SAME = { padding: [1, 1, 1, 1, 1, 1] };
 const LAYOUTS = ["ncdhw", "ndhwc"];
 
 /** The input's and the filter's shapes, and options. */
@@ -128,6 +139,13 @@ const poolGroups = (dtype) => [
     { site: [[[1, 1, 2, 2, 2], { windowDimensions: [3, 1, 1] }]] },
     poolCall,
   ),
+  large(
+    {
+      site: [[[1, 5, 24, 45, 49], { windowDimensions: [3, 3, 3], strides: [2, 2, 2], ...SAME }]],
+      layout: LAYOUTS,
+    },
+    poolCall,
+  ),
 ];
 
 const RESPONSES = [
@@ -138,19 +156,32 @@ const RESPONSES = [
   [[2, 0, 3], 3, {}],
 ];
 
+const responseCall = ({ site: [shape, ...rest], dtype }, data) => [
+  data.uniform(dtype, shape, -9, 9),
+  ...rest,
+];
+
 export default [
   operator("conv3d", conv3d, summed, [
     group({ dtype: FLOATS, site: CONVOLUTIONS.slice(0, 1), layout: LAYOUTS }, convolutionCall),
     group({ site: CONVOLUTIONS.slice(1), layout: LAYOUTS }, convolutionCall),
     refused("shape-mismatch", { site: [[[1, 3, 2, 2, 2], [2, 2, 1, 1, 1], {}]] }, convolutionCall),
+    large(
+      {
+        site: [
+          [[1, 4, 12, 21, 23], [9, 4, 3, 3, 3], SAME],
+          [[1, 8, 16, 25, 27], [8, 1, 3, 3, 3], { ...SAME, groups: 8 }],
+        ],
+        layout: LAYOUTS,
+      },
+      convolutionCall,
+    ),
   ]),
   operator("averagePool3d", averagePool3d, summed, poolGroups(FLOATS)),
   operator("maxPool3d", maxPool3d, exact, poolGroups(NUMERIC)),
   operator("localResponseNormalization", localResponseNormalization, normalized, [
-    group({ site: RESPONSES, dtype: FLOATS }, ({ site: [shape, ...rest], dtype }, data) => [
-      data.uniform(dtype, shape, -9, 9),
-      ...rest,
-    ]),
+    group({ site: RESPONSES, dtype: FLOATS }, responseCall),
     refused("invalid-argument", { size: [0] }, (c) => [new Host("float32", [2, 2]), c.size]),
+    large({ site: [[[1, 96, 55, 55], 5, { alpha: 0.5 }]], dtype: ["float32"] }, responseCall),
   ]),
 ];

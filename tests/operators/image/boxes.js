@@ -137,6 +137,16 @@ export default [
       (factors, data) =>
         regionCall({ ...factors, options: { batchIndices: new Host("int32", [1], [2]) } }, data),
     ),
+    large(
+      {
+        dtype: ["float32", "uint8"],
+        shape: [[2, 17, 19, 32]],
+        count: [200],
+        indexType: ["int32"],
+        options: [{ layout: "nchw", samplingRatio: 2 }, {}],
+      },
+      regionCall,
+    ),
   ]),
   operator("nonMaxSuppression", nonMaxSuppression, exact, [
     group(
@@ -162,6 +172,14 @@ export default [
     ),
     large(
       { dtype: ["float32"], site: [[[], [], 8400]], options: [{ maxCount: 300 }] },
+      suppressionCall,
+    ),
+    large(
+      {
+        dtype: ["float32"],
+        site: [[[1], [20], 8400]],
+        options: [{ maxCount: 20, scoreThreshold: 0.25 }],
+      },
       suppressionCall,
     ),
   ]),

@@ -173,5 +173,10 @@ export default [
       { dtype: ["int16"], size: [[2, 2]], from: ["rgb"], to: ["hsv", "lab", "ycrcb"] },
       call,
     ),
+    large(
+      { dtype: ["uint8", "float32"], size: [[67, 1921]], from: ["rgb"], to: ["lab", "ycrcb"] },
+      call,
+    ),
+    large({ shape: [[135, 1920]], from: ["nv12", "i420"], to: ["rgb"] }, planarCall),
   ]),
 ];

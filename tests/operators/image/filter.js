@@ -5,6 +5,7 @@ import {
   BORDERS,
   extent,
   FRAME,
+  GRAY_FRAME,
   gridSum,
   IMAGES,
   nth,
@@ -112,8 +113,11 @@ const ranked =
       .map((i) => [Math.floor(i / width) - tall, (i % width) - wide])
       .filter(takes);
     const read = reader(image, options);
+    const values = new Float64Array(steps.length);
     return paint(image.dtype, image.shape, (n, y, x, c) => {
-      const values = Float64Array.from(steps, ([i, j]) => read(n, y + i, x + j, c)).sort();
+      for (let k = 0; k < steps.length; k++)
+        values[k] = read(n, y + steps[k][0], x + steps[k][1], c);
+      values.sort();
       return Number.isNaN(values.at(-1)) ? NaN : values.at(pick(values.length));
     });
   };
@@ -155,7 +159,7 @@ const windowGroups = (sizes, options = [{}]) => [
     },
     sized,
   ),
-  large({ shape: [FRAME], dtype: ["uint8"], size: sizes.slice(0, 2) }, sized),
+  large({ shape: [FRAME, GRAY_FRAME], dtype: ["uint8"], size: sizes.slice(0, 2) }, sized),
   refused(
     "invalid-argument",
     { shape: [[4, 4]], dtype: ["uint8"], size: [0, 257, [3, 3, 3]] },
@@ -232,6 +236,10 @@ export default [
       },
       morphologyCall,
     ),
+    large(
+      { shape: [GRAY_FRAME], dtype: ["uint8"], operation: ["topHat"], size: [3] },
+      morphologyCall,
+    ),
   ]),
   operator("bilateralFilter", bilateralFilter, summed, [
     group(
@@ -281,6 +289,17 @@ export default [
         size: [[3, 3]],
         whole: [0.5, 5, 200],
         options: [{}, { dtype: "int16" }, { offset: 128 }, { dtype: "uint16" }],
+      },
+      filterCall,
+    ),
+    large(
+      {
+        shape: [FRAME, GRAY_FRAME],
+        dtype: ["uint8", "float32"],
+        size: [
+          [3, 3],
+          [5, 7],
+        ],
       },
       filterCall,
     ),

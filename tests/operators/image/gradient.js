@@ -2,7 +2,7 @@ import { group, large, operator, refused } from "../../framework/cases.js";
 import { Host } from "../../framework/host.js";
 import { summed, transcendental } from "../../framework/tolerances.js";
 import { correlate, edges, separable } from "./filter.js";
-import { BORDERS, FRAME, IMAGES, PIXELS, picture } from "./pixels.js";
+import { BORDERS, FRAME, GRAY_FRAME, IMAGES, PIXELS, picture } from "./pixels.js";
 
 const SOBEL = {
   3: [
@@ -102,6 +102,16 @@ const sobelCall = ({ shape, dtype, direction, size, edge, options }, data) => [
 ];
 
 const laplacianCall = (factors, data) => sobelCall(factors, data).toSpliced(1, 1);
+const scharrCall = ({ shape, dtype, direction, edge, options }, data) => [
+  picture(data, dtype, shape),
+  direction,
+  { ...edge, ...options },
+];
+const phaseCall = ({ shape, dtype, degrees }, data) => [
+  data.any(dtype, shape),
+  data.any(dtype, shape),
+  { degrees },
+];
 const harrisCall = ({ shape, dtype, block, ...options }, data) => [
   picture(data, dtype, shape),
   block,
@@ -141,14 +151,8 @@ export default [
     large({ shape: [FRAME], dtype: ["uint8"], direction: ["x"] }, sobelCall),
   ]),
   operator("scharr", scharr, summed, [
-    group(
-      { ...DERIVATIVES, direction: ["x", "y"] },
-      ({ shape, dtype, direction, edge, options }, data) => [
-        picture(data, dtype, shape),
-        direction,
-        { ...edge, ...options },
-      ],
-    ),
+    group({ ...DERIVATIVES, direction: ["x", "y"] }, scharrCall),
+    large({ shape: [GRAY_FRAME], dtype: ["float32"], direction: ["y"] }, scharrCall),
   ]),
   operator("laplacian", laplacian, summed, [
     group({ ...DERIVATIVES, size: [1, 3, 5, 7] }, laplacianCall),
@@ -158,16 +162,14 @@ export default [
       { shape: [[4, 4]], dtype: ["uint8"], size: [0, 2, 9] },
       laplacianCall,
     ),
+    large({ shape: [GRAY_FRAME], dtype: ["uint8"], size: [3] }, laplacianCall),
   ]),
   operator("phase", phase, transcendental, [
     group(
       { shape: [...IMAGES.slice(0, 5), [0, 3]], dtype: PIXELS, degrees: [false, true] },
-      ({ shape, dtype, degrees }, data) => [
-        data.any(dtype, shape),
-        data.any(dtype, shape),
-        { degrees },
-      ],
+      phaseCall,
     ),
+    large({ shape: [GRAY_FRAME], dtype: ["int16"] }, phaseCall),
   ]),
   operator("cornerHarris", cornerHarris, summed, [
     group(
@@ -182,5 +184,6 @@ export default [
       harrisCall,
     ),
     refused("invalid-argument", { shape: [[4, 4]], dtype: ["uint8"], block: [0, 256] }, harrisCall),
+    large({ shape: [GRAY_FRAME], dtype: ["uint8"], block: [2] }, harrisCall),
   ]),
 ];

@@ -29,7 +29,7 @@ function centered(values, channels) {
 function matchTemplate(image, template, method) {
   const [[, height, width, channels], [, tall, wide]] = [extent(image), extent(template)];
   const shape = withOneChannel(withSize(image, [height - tall + 1, width - wide + 1]));
-  const [read, given] = [reader(image), template.values];
+  const [read, given] = [reader(image), Array.from(template.values)];
   const prepared = (values) =>
     method.startsWith("coefficient") ? centered(values, channels) : values;
   const own = prepared(given);

@@ -23,6 +23,7 @@ export const IMAGES = [
   [2, 1100, 4],
 ];
 export const FRAME = [271, 1921, 4];
+export const GRAY_FRAME = FRAME.slice(0, 2);
 
 export const picture = (data, dtype, shape) =>
   data.uniform(dtype, shape, ...(RANGES[dtype] ?? [-1, 1]));
@@ -38,7 +39,8 @@ export const withOneChannel = (shape) =>
   shape.length === 4 ? shape.with(3, 1) : shape.slice(0, 2);
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-export const saturated = (dtype, value) => (RANGES[dtype] ? clamp(value, ...RANGES[dtype]) : value);
+export const saturated = (dtype, value) =>
+  RANGES[dtype] ? clamp(value, RANGES[dtype][0], RANGES[dtype][1]) : value;
 export const roundEven = (value) =>
   Math.abs(value % 1) === 0.5 ? 2 * Math.round(value / 2) : Math.round(value);
 export const nth = (values, i) => (typeof values === "number" ? values : (values[i] ?? values[0]));
@@ -56,7 +58,8 @@ function inside(at, len, border) {
 export function reader(image, { border = "edge", borderValue = 0 } = {}) {
   const [, height, width, channels] = extent(image);
   return (n, y, x, c) => {
-    const [row, column] = [inside(y, height, border), inside(x, width, border)];
+    const row = inside(y, height, border);
+    const column = inside(x, width, border);
     if (row === undefined || column === undefined) return nth(borderValue, c);
     return image.values[((n * height + row) * width + column) * channels + c];
   };
@@ -64,13 +67,13 @@ export function reader(image, { border = "edge", borderValue = 0 } = {}) {
 
 /** An image from `(n, y, x, c)`. */
 export const paint = (dtype, shape, element) =>
-  Host.build(dtype, extent({ shape }), (at) => element(...at)).reshaped(shape);
+  Host.build(dtype, extent({ shape }), (at) => element(at[0], at[1], at[2], at[3])).reshaped(shape);
 
 /** An image from `[sum, magnitude]` at `(n, y, x, c)`, which integers hold rounded and saturated. */
 export function paintSums(dtype, shape, terms, element) {
   const sums = Host.sums(dtype, extent({ shape }), terms, (at) => {
-    const [sum, magnitude] = element(...at);
-    return [saturated(dtype, sum), magnitude];
+    const sum = element(at[0], at[1], at[2], at[3]);
+    return [saturated(dtype, sum[0]), sum[1]];
   });
   return Object.assign(sums.reshaped(shape), { unrounded: true });
 }

@@ -328,6 +328,19 @@ export default [
       },
       resizeCall,
     ),
+    large(
+      {
+        site: [
+          [
+            [271, 641, 3],
+            [300, 224],
+          ],
+        ],
+        dtype: ["float32", "uint16"],
+        method: METHODS.slice(2, 4),
+      },
+      resizeCall,
+    ),
   ]),
   operator("preprocess", preprocess, arithmetic, [
     group({ shape: SOURCES, dtype: ["uint8"], fit: FITS, options: LEVELS }, preprocessCall),
@@ -394,5 +407,10 @@ export default [
         { size: [64, 48], fit, cropFraction: fit === "crop" && source[0] > 100 ? 0.9 : 1 },
       ],
     ),
+    large({ shape: [[9, 8400, 4]] }, (c, data) => [
+      data.uniform("float32", c.shape, -5, 650),
+      [1080, 1920],
+      { size: [640, 640], fit: "letterbox" },
+    ]),
   ]),
 ];

@@ -122,6 +122,7 @@ export default [
         { mode, maxValue },
       ],
     ),
+    large({ shape: [FRAME] }, (c, data) => [picture(data, "uint8", c.shape), 127]),
   ]),
   operator("adaptiveThreshold", adaptiveThreshold, exact, [
     group(

@@ -138,6 +138,10 @@ export default [
         picture(data, dtype, each ? [extent({ shape })[3], 256] : [256]),
       ],
     ),
+    large({ shape: [FRAME] }, (c, data) => [
+      picture(data, "uint8", c.shape),
+      picture(data, "uint8", [4, 256]),
+    ]),
   ]),
   operator("histogram", histogram, exact, [
     group(
@@ -170,6 +174,7 @@ export default [
       },
       ({ shape, dtype, span }, data) => [data.uniform(dtype, shape, ...span)],
     ),
+    large({ shape: [FRAME] }, (c, data) => [data.uniform("uint8", c.shape, 40, 90)]),
   ]),
   operator("clahe", clahe, exact, [
     group(
@@ -212,11 +217,20 @@ export default [
         alpha,
       ],
     ),
+    large({ shape: [FRAME] }, (c, data) => [
+      picture(data, "uint8", c.shape),
+      data.uniform("float32", c.shape, 0, 255),
+      0.05,
+    ]),
   ]),
   operator("magnitude", magnitude, arithmetic, [
     group({ shape: IMAGES.slice(0, 4), dtype: PIXELS }, ({ shape, dtype }, data) => [
       picture(data, dtype, shape),
       picture(data, dtype, shape),
+    ]),
+    large({ shape: [FRAME] }, (c, data) => [
+      picture(data, "int16", c.shape),
+      picture(data, "int16", c.shape),
     ]),
   ]),
 ];

@@ -25,9 +25,10 @@ function warp(image, matrix, options = {}) {
   const rows = [0, 1, 2].map((i) =>
     inverse ? entries.slice(3 * i, 3 * i + 3) : cross(columns[(i + 1) % 3], columns[(i + 2) % 3]),
   );
+  const along = (row, y, x) => row[0] * x + row[1] * y + row[2];
   return sampled(image, size, options, (y, x) => {
-    const [u, v, depth] = rows.map(([a, b, offset]) => a * x + b * y + offset);
-    return [u / depth, v / depth];
+    const depth = along(rows[2], y, x);
+    return [along(rows[0], y, x) / depth, along(rows[1], y, x) / depth];
   });
 }
 
