@@ -51,8 +51,10 @@ const NO_BYTES = new Uint8Array(0);
 export const bytesOf = (array: ArrayBufferView): Uint8Array =>
   array.byteLength ? new Uint8Array(array.buffer, array.byteOffset, array.byteLength) : NO_BYTES;
 
-export function newArray<D extends DType>(dtype: D, size: number): ArrayOf<D> {
+/** Zeros, or a copy of `bytes`, for which the engine need not clear the memory first. */
+export function newArray<D extends DType>(dtype: D, size: number, bytes?: Uint8Array): ArrayOf<D> {
   try {
+    if (bytes) return viewAs(dtype, new Uint8Array(bytes));
     return new ARRAYS[dtype](arrayLength(dtype, size)) as ArrayOf<D>;
   } catch (cause) {
     const message = `could not allocate an array of ${size} ${dtype} values`;

@@ -184,9 +184,9 @@ export class Tensor<D extends DType = DType> {
 
   #read(caller: string, into: DataOf<D> | undefined): DataOf<D> {
     const handle = this.#live(caller);
-    const target = into === undefined ? newArray(this.dtype, this.size) : into;
-    core().readInto(handle, checkedBytes(`${caller}: into`, target, this.dtype, this.size));
-    return target;
+    if (into === undefined) return readArray(handle, this.dtype, this.size);
+    core().readInto(handle, checkedBytes(`${caller}: into`, into, this.dtype, this.size));
+    return into;
   }
 
   #converted<To extends DType>(caller: string, dtype: To, device: Device): Tensor<To> {
@@ -223,6 +223,14 @@ Object.defineProperty(Tensor.prototype, Symbol.for("nodejs.util.inspect.custom")
   value: Tensor.prototype.toString,
 });
 Object.defineProperty(Tensor.prototype, OWNER, { value: THIS_BUILD });
+
+/** @internal The elements of a CPU tensor, in a new array. */
+export function readArray<D extends DType>(handle: number, dtype: D, size: number): ArrayOf<D> {
+  const lent = core().lendBytes(handle);
+  const array = newArray(dtype, size, lent);
+  if (!lent) core().readInto(handle, bytesOf(array));
+  return array;
+}
 
 /** @internal The position among the dtypes of the array type that holds `dtype`. */
 export function storedAs(dtype: DType): number {

@@ -75,7 +75,7 @@ impl Scalar {
 }
 
 /// Narrows to float32 so that a second rounding, to a 16-bit float, equals rounding once.
-pub fn round_to_odd(value: f64) -> f32 {
+fn round_to_odd(value: f64) -> f32 {
     let nearest = value as f32;
     if f64::from(nearest) == value || !nearest.is_finite() {
         return nearest;

@@ -1,4 +1,4 @@
-import { arrayLength, bytesOf, checkArrayType, newArray, viewAs } from "../arrays.js";
+import { arrayLength, bytesOf, checkArrayType, viewAs } from "../arrays.js";
 import { core } from "../core.js";
 import {
   asOpweaveError,
@@ -11,7 +11,7 @@ import {
 import { Frame, readResults } from "../frame.js";
 import { unscoped, yieldToCollector } from "../lifetime.js";
 import { PROGRESS_OPTIONS, type ProgressOptions, Watch } from "../progress.js";
-import { DISPOSE, Tensor } from "../tensor.js";
+import { DISPOSE, readArray, Tensor } from "../tensor.js";
 import type { TensorArg } from "../traced.js";
 import type { ArrayOf, DataOf, Device, DType, Integers, TypedArray } from "../types.js";
 import type { SessionCore } from "../wasm/opweave.js";
@@ -53,9 +53,7 @@ function readOutput(
       return reading.then((bytes) => ({ data: viewAs(dtype, bytes), shape, dtype }));
     }
     const size = shape.reduce((count, size) => count * size, 1);
-    const data = newArray(dtype, size);
-    core().readInto(handle, bytesOf(data));
-    return { data, shape, dtype };
+    return { data: readArray(handle, dtype, size), shape, dtype };
   } catch (error) {
     // Not thrown, so that the other results are freed too.
     return Promise.reject(error);

@@ -130,6 +130,18 @@ pub fn storage_of(handle: Handle) -> Result<Box<[usize]>> {
     }))
 }
 
+/// The CPU tensor's bytes in wasm memory, unless they have gaps. They must be read before the next call.
+#[wasm_bindgen(js_name = lendBytes)]
+pub fn lend_bytes(handle: Handle) -> Result<Option<Uint8Array>> {
+    let storage = handles::get(handle)?.storage;
+    if storage.as_prefix().is_some() {
+        return Ok(None);
+    }
+    let bytes = storage.bytes().map_err(|error| error.within("dataSync"))?;
+    // SAFETY: the handle keeps the storage, and nothing runs here that could change it or grow memory.
+    Ok(Some(unsafe { Uint8Array::view(bytes) }))
+}
+
 /// `target` is as long as the CPU tensor's bytes.
 #[wasm_bindgen(js_name = readInto)]
 pub fn read_into(handle: Handle, target: &Uint8Array) -> Result<()> {

@@ -330,16 +330,22 @@ impl<'a> Importer<'a, '_> {
         steps: [&'static OnnxOperator; 2],
         mut node: Node,
     ) -> Id {
-        let mut result = UNTYPED;
+        let (mut result, data) = (UNTYPED, node.inputs.first().copied().flatten());
+        let data_dtype = data.and_then(|id| scope.dtype(id));
         for step in steps {
-            let dtypes = (0..).map_while(|at| step.signature.output_dtype(at, &node, &|_| None));
-            let outputs: Vec<_> = dtypes.map(|dtype| Some(scope.add(Some(dtype)))).collect();
+            let outputs = (0..).take_while(|&at| step.signature.output(at).is_some());
+            let dtypes = outputs.map(|at| step.signature.output_dtype(at, &node, &|_| data_dtype));
+            let outputs: Vec<_> = dtypes.map(|dtype| Some(scope.add(dtype))).collect();
             let operation = Operation::Composite(step);
             let added = Node { operation, outputs: outputs.clone(), ..node.clone() };
             self.push(scope, message, added, false);
             result = outputs[0].unwrap_or(UNTYPED);
             node.inputs = outputs;
-            node.attributes.retain(|(name, _)| name == OPSET);
+            if steps[1].signature.inputs.len() > 2 {
+                node.inputs.push(data);
+            } else {
+                node.attributes.retain(|(name, _)| name == OPSET);
+            }
         }
         result
     }

@@ -56,6 +56,7 @@ pub enum Import {
     Padded(&'static [PaddedAxis]),
     /// The output's size depends on data, and padding would dwarf the input. Two nodes take this
     /// one's place: the first gives its findings and their count, and the second lists that many.
+    /// A second that has a third input gets the node's first, and its attributes.
     CountThenList(&'static OnnxOperator, &'static OnnxOperator),
 }
 

@@ -214,10 +214,14 @@ impl Triangular {
     fn lower(&self, cx: &mut Lowering) -> Result<Views> {
         let input = &*self.input;
         let matrix = [2, 1].map(|from_end| input.shape[input.rank() - from_end]);
-        let is_kept = toeplitz(cx.plan, DType::Bool, matrix, *self.diagonal, &|own, edge| {
+        let mut is_kept = toeplitz(cx.plan, DType::Bool, matrix, *self.diagonal, &|own, edge| {
             let (low, high) = if *self.upper { (edge, own) } else { (own, edge) };
             low.binary(Binary::LessOrEqual, high)
         })?;
+        // A map takes about as long to find a row as to select this many elements.
+        if matrix[1].fixed().is_some_and(|columns| columns <= 256) {
+            is_kept = cx.plan.dense(&is_kept);
+        }
         one(cx
             .plan
             .map(input.dtype, &input.shape, &|f| f.input(&is_kept).select(f.input(input), 0)))

@@ -283,11 +283,13 @@ impl Modulo {
 
     fn lower(&self, cx: &mut Lowering) -> Result<Views> {
         Operands(&self.a, &self.b).map(cx, &|a, b| {
-            if a.dtype().is_float() && !*self.truncated {
-                return a.binary(Binary::Mod, b);
+            let is_floored = !*self.truncated && DTypes::SIGNED.has(a.dtype());
+            if a.dtype().size() > 2 {
+                return a.binary(if is_floored { Binary::Mod } else { Binary::Rem }, b);
             }
-            let rest = a.binary(Binary::Rem, b);
-            if *self.truncated || !DTypes::SIGNED.has(a.dtype()) {
+            // Short integers have a vectorised quotient.
+            let rest = b.equal(0).select(b, a - a / b * b);
+            if !is_floored {
                 return rest;
             }
             let opposed = rest.less(0).binary(Binary::Xor, b.less(0));

@@ -2,8 +2,8 @@
 
 use super::DeviceName;
 use super::prelude::*;
-use super::tables::{computed_table, coordinates};
-use crate::dtype::DType::{F32, I32};
+use super::tables::{computed_table, toeplitz};
+use crate::dtype::DType::F32;
 use std::f64::consts::TAU;
 
 const MADE: Returns = Returns::One("DTYPE");
@@ -107,13 +107,10 @@ impl Eye {
     }
 
     fn lower(&self, cx: &mut Lowering) -> Result<Views> {
-        let (shape, plan) = (cx.shape(), &mut *cx.plan);
-        let (rows, columns) = (coordinates(plan, shape, 0)?, coordinates(plan, shape, 1)?);
-        // Saturating to int32 keeps a far diagonal outside the matrix.
-        let diagonal = plan.size(*self.diagonal, I32);
-        one(plan.map(*self.dtype, shape, &|f| {
-            (f.input(&columns) - f.input(&rows)).equal(f.input(&diagonal))
-        }))
+        let sizes = [cx.shape()[0], cx.shape()[1]];
+        one(toeplitz(cx.plan, *self.dtype, sizes, *self.diagonal, &|own, sought| {
+            own.equal(sought)
+        })?)
     }
 }
 

@@ -4,6 +4,8 @@ use super::prelude::*;
 use crate::error::try_with_capacity;
 use crate::plan::Term;
 
+const SHORT_ROW: i64 = 15;
+
 /// The coordinate along `axis`, for each element of `shape`.
 pub(super) fn coordinates(plan: &mut Plan, shape: &[Dim], axis: usize) -> Result<View> {
     let line = plan.iota(shape[axis])?;
@@ -21,12 +23,18 @@ pub(super) fn toeplitz(
 ) -> Result<View> {
     let positions = plan.iota(rows + columns)?;
     // Saturating to int32 keeps a far diagonal outside the matrix.
-    let (main, diagonal) = (plan.size(rows, DType::I32), plan.size(diagonal, DType::I32));
+    let diagonal = plan.size(diagonal, DType::I32);
+    // Many short rows are quickest to read if each starts just after the one before, and runs backwards.
+    let has_short_rows = columns.fixed().is_some_and(|count| count <= SHORT_ROW);
+    let start = if has_short_rows { columns } else { rows };
+    let main = plan.size(start, DType::I32);
     let line = plan.map(dtype, &positions.shape, &|f| {
-        entry(f.input(&positions) - f.input(&main), f.input(&diagonal))
+        let (position, main) = (f.input(&positions), f.input(&main));
+        entry(if has_short_rows { main - position } else { position - main }, f.input(&diagonal))
     });
-    let mut matrix = line.sliced(0, rows, columns, 1).with_axis(0, rows);
-    matrix.strides[0] = Dim::new(-1);
+    let step = if has_short_rows { -1 } else { 1 };
+    let mut matrix = line.sliced(0, start, columns, step).with_axis(0, rows);
+    matrix.strides[0] = Dim::new(-step);
     Ok(matrix)
 }
 

@@ -7,6 +7,7 @@ use super::planner::element;
 use super::sequence::Sequence;
 use super::signature::{Elements, InputPattern};
 use super::stages::{Stage, StageInput, StageRef, StagedGraph};
+use super::steady::SteadyLoop;
 use super::values::{Datum, Values};
 use super::{Graph, Id, Node, Operation, Session, Value};
 use crate::dtype::DType;
@@ -20,6 +21,11 @@ use std::rc::Rc;
 
 /// This limit keeps a model from running for ever.
 const MAX_ITERATIONS: i64 = 1 << 20;
+
+fn check_iterations(fits: bool) -> Result<()> {
+    ensure!(fits, LimitExceeded, "a loop may run at most {MAX_ITERATIONS} iterations");
+    Ok(())
+}
 
 /// How many of a loop's values its body replaces.
 pub fn carried(node: &Node) -> Option<usize> {
@@ -57,7 +63,7 @@ fn advance(counter: &mut Datum, body: &Graph, value: i64) -> Result<()> {
 }
 
 /// Whether a loop's next condition depends on anything but the previous one.
-fn condition_varies(body: &Graph) -> bool {
+pub fn condition_varies(body: &Graph) -> bool {
     let mut varies = vec![false; body.values.len()];
     body.inputs.iter().enumerate().for_each(|(position, port)| varies[port.value] = position != 1);
     for node in &body.nodes {
@@ -153,12 +159,22 @@ impl Session {
             // A condition that held once and cannot change will hold for ever.
             let is_endless = iteration == 1 && count > MAX_ITERATIONS && !condition_varies(body);
             let fits = iteration < MAX_ITERATIONS && !is_endless;
-            ensure!(fits, LimitExceeded, "a loop may run at most {MAX_ITERATIONS} iterations");
+            check_iterations(fits)?;
             monitor
                 .tick(Phase::Run, iteration as usize, count.min(MAX_ITERATIONS) as usize)
                 .await?;
             advance(&mut counter, body, iteration)?;
             let head = [counter.clone(), condition];
+            if iteration == 1 && self.target.device == Device::Cpu && monitor.is_idle() {
+                let ports = head.iter().chain(&state).cloned().collect();
+                if let Some(rest) = SteadyLoop::new(body, staged, ports, &collected) {
+                    drop((state, collected));
+                    let (most, workspace) =
+                        (count.min(MAX_ITERATIONS), &mut self.workspace.borrow_mut());
+                    let (results, holds) = rest.finish(most as usize, workspace)?;
+                    return check_iterations(!holds || count == most).map(|()| results);
+                }
+            }
             let (replaced, kept) = state.split_at_mut(carried);
             let inputs = head.into_iter().chain(replaced.iter_mut().map(std::mem::take));
             let inputs = inputs.chain(kept.iter().cloned()).collect();

@@ -155,6 +155,7 @@ fn evaluate(expr: &Expr, result: Dim, input: &dyn Fn(usize) -> Dim) -> Option<Di
                 (Binary::Mul, a, b) => a * b,
                 (Binary::Div, a, b) => truncated_quotient(a, b),
                 (Binary::Rem, a, b) if b != 0 => a - truncated_quotient(a, b) * b,
+                (Binary::Mod, a, b) if b != 0 => a - a / b * b,
                 (Binary::Max, a, b) => a.at_least(b),
                 (Binary::Min, a, b) => a.at_most(b),
                 (Binary::Equal, a, b) => truth(a == b),

@@ -29,6 +29,7 @@ mod session;
 mod share;
 mod signature;
 mod stages;
+mod steady;
 mod supplied;
 mod trace;
 mod unplanned;

@@ -40,6 +40,11 @@ impl Monitor {
         }
     }
 
+    /// Whether the caller wants neither pauses nor timings.
+    pub fn is_idle(&self) -> bool {
+        self.listener.is_none() && self.clock.is_none()
+    }
+
     /// The time in milliseconds, or 0 without a clock.
     pub fn now(&self) -> f64 {
         self.clock.map_or(0.0, |now| now())

@@ -47,7 +47,7 @@ impl Location {
     }
 
     /// A table is copied to `device`. Anything else stays where it is.
-    fn to_storage(&self, slots: &Slots, device: Device) -> Result<Rc<Storage>> {
+    pub fn to_storage(&self, slots: &Slots, device: Device) -> Result<Rc<Storage>> {
         match (self, self.storage(slots)) {
             (_, Some(storage)) => Ok(storage.clone()),
             (Self::Table(table), _) => Storage::from_bytes(table, device).map(Rc::new),

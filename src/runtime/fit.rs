@@ -1,5 +1,6 @@
 //! Checks that the numbers of a user's array reach a `bool` or integer tensor unaltered.
 
+use crate::cpu::simd::{ZERO, u8x16_shr, v128, v128_any_true, v128_or};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::scalar::Scalar;
@@ -35,9 +36,13 @@ pub fn check_all_fit(bytes: &[u8], source: DType, dtype: DType) -> Result<()> {
 
 /// Refuses bytes other than 0 and 1.
 pub fn check_bools(bytes: &[u8]) -> Result<()> {
-    let (words, rest) = bytes.as_chunks::<8>();
-    let all_bits = words.iter().fold(0, |bits, &word| bits | u64::from_le_bytes(word));
-    let are_bools = all_bits.to_le_bytes().iter().chain(rest).all(|&byte| byte <= 1);
+    let ((blocks, rest), mut all_bits) = (bytes.as_chunks::<64>(), ZERO);
+    for block in blocks {
+        // SAFETY: the array is four vectors.
+        let [a, b, c, d] = unsafe { block.as_ptr().cast::<[v128; 4]>().read_unaligned() };
+        all_bits = v128_or(all_bits, v128_or(v128_or(a, b), v128_or(c, d)));
+    }
+    let are_bools = !v128_any_true(u8x16_shr(all_bits, 1)) && rest.iter().all(|&byte| byte <= 1);
     if are_bools { Ok(()) } else { check_all_fit(bytes, DType::U8, DType::Bool) }
 }
 

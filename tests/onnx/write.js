@@ -36,6 +36,7 @@ const CODES = {
   float16: 10,
   float64: 11,
   uint32: 12,
+  uint64: 13,
   float8e4m3fn: 17,
   uint4: 21,
   int4: 22,

@@ -5,10 +5,10 @@
 //!
 //! [`Node::Cast`]: crate::kernel::Node::Cast
 
+use super::copy::{move_run, repeated};
 use super::scratch::Scratch;
 use super::simd::*;
 use crate::dtype::DType::{self, *};
-use crate::scalar::round_to_odd;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 /// A Rust type that kernels compute in.
@@ -63,11 +63,16 @@ pub unsafe fn convert_raw(
         let mut scratch = Scratch::<{ CHUNK * 8 }>::new();
         let held = scratch.as_ptr();
         match route(from, to) {
-            Route::Same => target.copy_from(source, count * to_size),
+            Route::Same if source == target => {}
+            Route::Same => move_run(1, source, 1, target, 1, count * to_size),
             Route::Direct(run) => {
                 let (whole, left) = (count - count % GROUP, count % GROUP);
                 run(source, target, whole / GROUP);
-                if left > 0 {
+                if left > 0 && whole > 0 && source != target {
+                    // The last group overlaps the one before.
+                    let last = count - GROUP;
+                    run(source.add(last * from_size), target.add(last * to_size), 1);
+                } else if left > 0 {
                     held.copy_from(source.add(whole * from_size), left * from_size);
                     run(held, held.add(GROUP * 8), 1);
                     target.add(whole * to_size).copy_from(held.add(GROUP * 8), left * to_size);
@@ -81,15 +86,36 @@ pub unsafe fn convert_raw(
                         convert_raw(from, source, middle, held, count);
                         middle
                     } else {
-                        for i in 0..count {
-                            let value = source.cast::<f64>().add(i).read_unaligned();
-                            held.cast::<f32>().add(i).write(round_to_odd(value));
-                        }
+                        // Few enough bits are kept for bfloat16 that even a subnormal float32 holds them.
+                        let dropped = if to == BF16 { 40 } else { 29 };
+                        narrow_to_odd(source.cast(), dropped, held.cast(), count);
                         F32
                     };
                     convert_raw(middle, held, to, target.add(start * to_size), count);
                 }
             }
+        }
+    }
+}
+
+/// Converts to float32 without the last `dropped` bits, and sets the last bit that is kept if any of
+/// those was set.
+///
+/// # Safety
+/// `source` reaches `count` doubles, and `target` as many floats, rounded up to a pair.
+unsafe fn narrow_to_odd(source: *const f64, dropped: u32, target: *mut f32, count: usize) {
+    let low = u64x2_splat((1 << dropped) - 1);
+    for at in (0..count.div_ceil(2)).map(|pair| 2 * pair) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let x = if at + 1 < count {
+                load(source.add(at))
+            } else {
+                repeated(source.add(at).cast(), 8)
+            };
+            let odd = v128_andnot(v128_or(x, i64x2_add(v128_and(x, low), low)), low);
+            let pair = u64x2_extract_lane::<0>(f32x4_demote_f64x2_zero(odd));
+            target.add(at).cast::<u64>().write_unaligned(pair);
         }
     }
 }

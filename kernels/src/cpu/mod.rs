@@ -96,7 +96,9 @@ pub fn run_piece(
         Kernel::Pool { kind, sliding } => pool::run(step, *kind, sliding, inputs[0], output),
         Kernel::Map => map::run(step, inputs, output, piece),
         Kernel::Copy(placements) => copy::run(step, placements, inputs, output),
-        &Kernel::Reduce(reduction, lanes) => reduce::run(step, reduction, lanes, inputs, output),
+        &Kernel::Reduce(reduction, lanes) => {
+            reduce::run(step, reduction, lanes, inputs, output).map(drop)
+        }
         &Kernel::Norm { kind, lanes, epsilon } => {
             norm::run(step, kind, lanes, epsilon, inputs, output)
         }

@@ -92,9 +92,9 @@ pub enum Binary {
     Xor,
     /// `√(a² + b²)` of `float32`, right even where the squares would not fit.
     Length,
-    // `Atan2` and `Mod` take only floats.
+    /// It takes only floats.
     Atan2,
-    /// The remainder with the divisor's sign, unless it is zero.
+    /// The remainder with the divisor's sign, unless it is zero. It takes floats, `int32` and `int64`.
     Mod,
     // The comparisons take any type. With a NaN, only `NotEqual` is true.
     Equal,

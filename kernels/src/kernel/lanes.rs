@@ -40,6 +40,8 @@ pub enum Reduction {
     SumAbs64,
     SumSquare64,
     Product64,
+    /// `Σ (x >> 31)` of 64-bit integers, which cannot wrap.
+    SumOfUpperBits,
     // `Mean`, `L2` and `LogSum` take floats and give `DType::computed`. Lanes may be empty.
     Mean,
     /// `√Σx²`.
@@ -62,6 +64,7 @@ impl Reduction {
                 input.summed_in_64_bits()
             }
             Self::Mean | Self::L2 | Self::LogSum | Self::Max | Self::Min => input.computed(),
+            Self::SumOfUpperBits => input,
             Self::ArgMax | Self::ArgMin => DType::I32,
         }
     }

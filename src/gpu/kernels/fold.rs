@@ -136,6 +136,12 @@ impl Fold {
         shader.alias("Element", element_type(self.input)).alias("State", element_type(result));
         shader.cast("widen", self.input, result).binary("combine", operation, result);
         shader.include(match (kind, result) {
+            (Reduction::SumOfUpperBits, I64) => {
+                "fn summand(x: State) -> State { return shift_right_i64(x, vec2(31, 0)); }"
+            }
+            (Reduction::SumOfUpperBits, _) => {
+                "fn summand(x: State) -> State { return shift_right_u64(x, vec2(31, 0)); }"
+            }
             (Reduction::SumSquare, U64 | I64) => {
                 "fn summand(x: State) -> State { return mul_u64(x, x); }"
             }

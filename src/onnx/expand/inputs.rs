@@ -38,6 +38,7 @@ pub struct OnHost<'a>(pub(super) Tensor<'a>);
 #[derive(Clone, Copy)]
 pub struct ShapeOnly<'a> {
     pub shape: &'a [Dim],
+    pub dtype: DType,
 }
 
 impl<'a> Expansion<'a> {
@@ -66,7 +67,7 @@ impl<'a> InputType<'a> for ShapeOnly<'a> {
     const NEED: Need = Need::Shape;
 
     fn read(inputs: &mut Inputs<'a>) -> Option<Self> {
-        Tensor::read(inputs).map(|tensor| Self { shape: tensor.shape() })
+        Tensor::read(inputs).map(|tensor| Self { shape: tensor.shape(), dtype: tensor.dtype() })
     }
 }
 

@@ -151,10 +151,12 @@ onnx_operators! {
         detect_negative: bool = true,
         detect_positive: bool = true,
     }
-    op IsInf = |op, _| {
+    op IsInf = |op, _| match (op.detect_negative, op.detect_positive) {
+        (true, true) => op.x.is_infinite(),
+        (true, false) => op.x.equal(f64::NEG_INFINITY),
+        (false, true) => op.x.equal(f64::INFINITY),
         // Nothing equals NaN.
-        let is = |infinity, is_sought| op.x.equal(if is_sought { infinity } else { f64::NAN });
-        is(f64::NEG_INFINITY, op.detect_negative) | is(f64::INFINITY, op.detect_positive)
+        (false, false) => op.x.equal(f64::NAN),
     };
 
     struct WithAlpha(x: Tensor [FLOAT]) -> [like x] {

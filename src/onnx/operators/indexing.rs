@@ -184,8 +184,10 @@ impl<'a> OneHot<'a> {
         let (indices, depth) = (self.indices.cast(I64).unsqueeze(axis), self.depth.to_size());
         let fits = depth > 0 && self.values.len() == 2;
         cx.require(fits, "the depth must be positive, and there must be two values")?;
-        let classes = cx.iota(depth).cast(I64).on_axis(axis, rank);
-        let is_hot = indices.lesser(0).select(indices + depth, indices).equal(classes);
+        // The indices are fewer than the comparisons, so they are first made to fit 32 bits.
+        let indices =
+            indices.lesser(0).select(indices + depth, indices).max(-1).min(depth).cast(I32);
+        let is_hot = indices.equal(cx.iota(depth).on_axis(axis, rank));
         let values = self.values.flatten();
         Ok(is_hot.select(values.at(0, 1), values.at(0, 0)))
     }

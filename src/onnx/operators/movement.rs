@@ -351,11 +351,12 @@ impl<'a> EyeLike<'a> {
     fn expand(&self, cx: Cx<'a>) -> Result<Tensor<'a>> {
         let shape = self.x.shape;
         cx.require(shape.len() == 2, "the input must be a matrix")?;
+        let dtype = self.dtype.unwrap_or(self.x.dtype);
         Ok(cx.call(
             ops::eye(shape[0])
                 .columns(shape[1])
                 .diagonal(self.k.clamp(-shape::MAX_SIZE, shape::MAX_SIZE))
-                .dtype(Bool),
+                .dtype(if COMPUTING.has(dtype) { dtype } else { Bool }),
         ))
     }
 }

@@ -116,11 +116,12 @@ impl ReduceAttributes {
         axes: Option<OnHost<'a>>,
         reduction: Reduce,
     ) -> Tensor<'a> {
-        let mut axes = values.axis_set(&ints_or(axes, &self.axes));
-        if axes.is_empty() && self.noop_with_empty_axes != 1 {
-            axes = values.all_axes();
-        }
-        values.reduce_axes(reduction, &axes, self.keepdims == 1)
+        values.reduce_axes(reduction, &self.axes_of(values, axes), self.keepdims == 1)
+    }
+
+    fn axes_of(&self, values: Tensor, axes: Option<OnHost>) -> Vec<usize> {
+        let axes = values.axis_set(&ints_or(axes, &self.axes));
+        if axes.is_empty() && self.noop_with_empty_axes != 1 { values.all_axes() } else { axes }
     }
 }
 
@@ -136,28 +137,19 @@ impl<'a> Reduction<'a> {
 
     fn mean(&self, cx: Cx<'a>) -> Tensor<'a> {
         let (x, dtype) = (self.x, self.x.dtype());
-        let sum = |values| self.reduce(values, Reduce::Sum);
         // The specification leaves the mean of nothing open, and ONNX Runtime gives 0.
         if x.is_empty() {
-            return sum(x);
+            return self.reduce(x, Reduce::Sum);
         }
         if dtype.is_float() {
             return self.reduce(x, Reduce::Mean);
         }
-        let values = x.cast(if dtype.is_signed_integer() { I64 } else { U64 });
-        let sums = sum(values);
-        let count = cx.quotient(x.len(), sums.len());
-        if dtype.size() < 8 {
-            return sums / count;
+        let axes = self.attributes.axes_of(x, self.axes);
+        let means = cx.planned(&|plan| Ok(ops::whole_mean(plan, x.view(), &axes)));
+        if self.attributes.keepdims == 1 || axes.is_empty() {
+            return means;
         }
-        // No wider type can hold this sum. So the quotients by the count and the remainders, which
-        // are never negative, are summed separately, and neither sum can wrap.
-        let remainders = sum(values % count);
-        let truncated = cx.call(ops::r#mod(values, cx.size(values.dtype(), count)).truncated(true));
-        let floor =
-            sum(values / count - truncated.lesser(0).cast_like(values)) + remainders / count;
-        // The mean rounds towards zero.
-        floor + (floor.lesser(0) & (remainders % count).greater(0)).cast_like(floor)
+        cx.call(ops::squeeze(means).axes(Some(&axes[..])))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Operators whose outputs' sizes depend on data. Each gives them padded, and then their count.
 //!
-//! The importer replaces NonZero and NonMaxSuppression by two nodes each. Their own declarations
-//! check the node, and run the programs that 0.1.0 saved.
+//! The importer replaces NonZero, NonMaxSuppression and Compress by two nodes each. Their own
+//! declarations check the node, and run the programs that 0.1.0 saved.
 
 use super::prelude::*;
 
@@ -74,9 +74,29 @@ onnx_operators! {
         axis: Option<i64>,
     }
     op Compress {
-        import: Import::Padded(&[PaddedAxis::OfNode]),
+        import: Import::CountThenList(&CountChosen, &ListChosen),
         history: WIDENED_IN_0_2,
-    } = Compress::expand;
+    } = |op, _| {
+        let (data, axis) = along_axis(op.x, op.axis);
+        let [chosen, count] = chosen(op.condition, data.size(axis));
+        [data.gather(chosen, axis), count]
+    };
+
+    struct CountChosen(x: Tensor [ANY], condition: Tensor [BOOL]) -> [I32], [I32] {
+        axis: Option<i64>,
+    }
+    op CountChosen as "countChosen" { import: Import::Never, history: SINCE_0_2 } = |op, _| {
+        let (data, axis) = along_axis(op.x, op.axis);
+        chosen(op.condition, data.size(axis))
+    };
+
+    struct ListChosen(chosen: Tensor [INT32], count: OnHost [INT32], x: Tensor [ANY]) -> [like x] {
+        axis: Option<i64>,
+    }
+    op ListChosen as "listChosen" { import: Import::Never, history: SINCE_0_2 } = |op, _| {
+        let (data, axis) = along_axis(op.x, op.axis);
+        data.gather(op.chosen.narrow(0, 0, op.count.to_size()), axis)
+    };
 
     struct Unique(x: Tensor [NUMERIC]) -> [like x], [I64], [I64], [I64], [I32] {
         axis: Option<i64>,
@@ -145,14 +165,12 @@ fn along_axis(x: Tensor, axis: Option<i64>) -> (Tensor, usize) {
     axis.map_or_else(|| (x.flatten(), 0), |axis| (x, x.axis(axis)))
 }
 
-impl<'a> Compress<'a> {
-    fn expand(&self, _: Cx<'a>) -> [Tensor<'a>; 2] {
-        let (data, axis) = along_axis(self.x, self.axis);
-        // A condition may be longer than the axis.
-        let len = self.condition.len().at_most(data.size(axis));
-        let [chosen, count] = non_zero(self.condition.flatten().narrow(0, 0, len), None);
-        [data.gather(chosen.flatten(), axis), count]
-    }
+/// The positions on an axis of this length where a condition holds, padded, and their count.
+fn chosen(condition: Tensor, len: Dim) -> [Tensor; 2] {
+    // A condition may be longer than the axis.
+    let [positions, count] =
+        non_zero(condition.flatten().narrow(0, 0, condition.len().at_most(len)), None);
+    [positions.flatten(), count]
 }
 
 impl<'a> Unique<'a> {

@@ -26,6 +26,8 @@ struct Axis {
 }
 
 impl Axis {
+    const ONCE: Self = Self { len: 1, from: 0, to: 0 };
+
     /// Calls `visit` with the source and the target of each position.
     #[inline(always)]
     fn each(
@@ -186,7 +188,7 @@ fn arrange(view: &View, placement: &Placement) -> (usize, SmallVec<[Axis; 8]>) {
         axes.remove(0);
     }
     while axes.len() < 3 {
-        axes.push(Axis { len: 1, from: 0, to: 0 });
+        axes.push(Axis::ONCE);
     }
     if let Some(closest @ 2..) = axes.iter().position(|axis| axis.from == width as isize) {
         let axis = axes.remove(closest);

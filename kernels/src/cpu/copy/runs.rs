@@ -17,7 +17,7 @@ pub(super) unsafe fn move_rows(block: &Block) {
     if repeats && outer.len >= MANY_REPEATS && bytes < LONG_RUN {
         // SAFETY: the caller's promise; the rows follow each other in the target.
         return block.planes(|source, target| unsafe {
-            move_along(block.width, source, target, inner);
+            move_along(block.width, source, target, inner, Axis::ONCE);
             repeat_bytes(target, bytes, bytes * outer.len);
         });
     }
@@ -29,10 +29,8 @@ pub(super) unsafe fn move_rows(block: &Block) {
     if !dense && inner.len < 8 && outer.len > inner.len {
         (inner, outer) = (outer, inner);
     }
-    block.planes(|source, target| {
-        // SAFETY: the caller's promise.
-        outer.each(source, target, |from, to| unsafe { move_along(block.width, from, to, inner) });
-    });
+    // SAFETY: the caller's promise.
+    block.planes(|source, target| unsafe { move_along(block.width, source, target, inner, outer) });
 }
 
 /// Repeats the first `period` bytes at `start` until they fill `len`.
@@ -68,37 +66,50 @@ pub unsafe fn move_run(
     let bytes = |stride: isize| stride.wrapping_mul(width as isize);
     let axis = Axis { len: count, from: bytes(source_stride), to: bytes(target_stride) };
     // SAFETY: the caller's promise.
-    unsafe { move_along(width, source, target, axis) }
+    unsafe { move_along(width, source, target, axis, Axis::ONCE) }
 }
 
+/// Moves a run along `axis` for each position of `rows`.
+///
 /// # Safety
-/// As for [`move_run`].
-unsafe fn move_along(width: usize, source: *const u8, target: *mut u8, axis: Axis) {
+/// As for [`move_run`], for each run.
+unsafe fn move_along(width: usize, source: *const u8, target: *mut u8, axis: Axis, rows: Axis) {
     let (bytes, unit) = (axis.len * width, width as isize);
+    macro_rules! each_row {
+        (|$from:ident, $to:ident| $body:expr) => {
+            rows.each(
+                source,
+                target,
+                #[inline(always)]
+                |$from, $to| $body,
+            )
+        };
+    }
     // SAFETY: every access is to the run's own elements. The last vector overlaps the one before.
     unsafe {
         let vectors = axis.to == unit && bytes >= 16;
-        if vectors && axis.from == unit {
-            if bytes >= LONG_RUN {
-                return target.copy_from_nonoverlapping(source, bytes);
-            }
-            fill_vectors(target, bytes, |at| load(source.add(at)));
+        if vectors && axis.from == unit && bytes >= LONG_RUN {
+            each_row!(|from, to| to.copy_from_nonoverlapping(from, bytes));
+        } else if vectors && axis.from == unit {
+            each_row!(|from, to| fill_vectors(to, bytes, |at| load(from.add(at))));
         } else if vectors && axis.from == 0 {
-            let vector = repeated(source, width);
-            fill_vectors(target, bytes, |_| vector);
+            each_row!(|from, to| {
+                let vector = repeated(from, width);
+                fill_vectors(to, bytes, |_| vector);
+            });
         } else if vectors && axis.from == -unit {
             let ascending = u32x4(0x0302_0100, 0x0706_0504, 0x0b0a_0908, 0x0f0e_0d0c);
             let reverse = v128_xor(ascending, u8x16_splat(16 - width as u8));
-            fill_vectors(target, bytes, |at| {
-                i8x16_swizzle(load(source.add(width).sub(at + 16)), reverse)
-            });
+            each_row!(|from, to| fill_vectors(to, bytes, |at| {
+                i8x16_swizzle(load(from.add(width).sub(at + 16)), reverse)
+            }));
         } else {
             match width {
-                1 => move_each::<u8>(source, target, axis),
-                2 => move_each::<u16>(source, target, axis),
-                4 => move_each::<u32>(source, target, axis),
-                8 => move_each::<u64>(source, target, axis),
-                _ => move_each::<v128>(source, target, axis),
+                1 => move_each::<u8>(source, target, axis, rows),
+                2 => move_each::<u16>(source, target, axis, rows),
+                4 => move_each::<u32>(source, target, axis, rows),
+                8 => move_each::<u64>(source, target, axis, rows),
+                _ => move_each::<v128>(source, target, axis, rows),
             }
         }
     }
@@ -111,25 +122,37 @@ unsafe fn fill_vectors(target: *mut u8, bytes: usize, vector_at: impl Fn(usize) 
     let mut at = 0;
     // SAFETY: the caller's promise.
     unsafe {
-        while at + 64 <= bytes {
+        while at + 64 < bytes {
             unroll!(i in 4 => { store(target.add(at + 16 * i), vector_at(at + 16 * i)) });
             at += 64;
         }
-        while at < bytes {
-            let start = at.min(bytes - 16);
-            store(target.add(start), vector_at(start));
+        while at < bytes - 16 {
+            store(target.add(at), vector_at(at));
             at += 16;
         }
+        store(target.add(bytes - 16), vector_at(bytes - 16));
     }
 }
 
-#[inline(always)]
-unsafe fn move_each<T>(mut source: *const u8, mut target: *mut u8, axis: Axis) {
-    for _ in 0..axis.len {
-        // SAFETY: as for `move_run`.
-        unsafe { target.cast::<T>().write_unaligned(source.cast::<T>().read_unaligned()) };
-        (source, target) = (source.wrapping_offset(axis.from), target.wrapping_offset(axis.to));
-    }
+/// Out of line, the loops have the registers to themselves.
+#[inline(never)]
+unsafe fn move_each<T>(source: *const u8, target: *mut u8, axis: Axis, rows: Axis) {
+    rows.each(
+        source,
+        target,
+        #[inline(always)]
+        |mut from, mut to| {
+            let mut move_next = || {
+                // SAFETY: as for `move_run`.
+                unsafe { to.cast::<T>().write_unaligned(from.cast::<T>().read_unaligned()) };
+                (from, to) = (from.wrapping_offset(axis.from), to.wrapping_offset(axis.to));
+            };
+            for _ in 0..axis.len / 4 {
+                unroll!(_each in 4 => { move_next() });
+            }
+            unroll!(each in [0 1 2] 3 => { if each < axis.len % 4 { move_next() } });
+        },
+    );
 }
 
 /// A vector full of one element.

@@ -54,7 +54,8 @@ unsafe fn by_ends<T>(rows: Axis, bytes: usize, source: *const u8, target: *mut u
     });
 }
 
-/// Rows that lie so close that one vector holds several, and that follow each other in the target.
+/// Rows that lie so close that one vector holds several, and that follow each other in the target. In
+/// the source they may overlap.
 struct Shuffle {
     /// For each byte of the target, which of a vector that starts at a row's lowest byte it takes.
     picks: [u8; 16],
@@ -67,21 +68,27 @@ impl Shuffle {
     fn new(width: usize, row: Axis, rows: Axis) -> Option<Self> {
         let (bytes, step) = (row.len * width, usize::try_from(rows.from).ok()?);
         let reach = row.from.checked_mul(row.len as isize - 1)?;
+        let span = reach.unsigned_abs() + width;
         let fits = rows.len >= 32
             && (row.to, rows.to) == (width as isize, bytes as isize)
             && step.max(bytes) <= if row.len > 2 { 16 } else { 8 }
-            && reach.unsigned_abs() + width <= step
+            && step > 0
+            && span <= 16
             && (row.len, step) != (1, width);
         let lowest = reach.min(0);
-        let pick = |at: usize| {
-            let within = (at % bytes / width) as isize * row.from - lowest + (at % width) as isize;
-            (at / bytes * step + within as usize) as u8
-        };
+        let mut picks = [0u8; 16];
+        for at in 0..if fits { 16 } else { 0 } {
+            picks[at] = match at {
+                _ if at < width => (at as isize - lowest) as u8,
+                _ if at < bytes => picks[at - width].wrapping_add(row.from as u8),
+                _ => picks[at - bytes].wrapping_add(step as u8),
+            };
+        }
         fits.then(|| Self {
-            picks: std::array::from_fn(pick),
+            picks,
             lowest,
             rows,
-            per_vector: 16 / step.max(bytes),
+            per_vector: (16 / step.max(bytes)).min((16 - span) / step + 1),
         })
     }
 

@@ -97,19 +97,26 @@ unsafe fn tiles<const LANES: usize>(block: &Block) {
     // the processor prefetches only a limited number of streams.
     let (band, length) =
         if far.len <= 32 * LANES { (4 * LANES, 16 * LANES) } else { (far.len, 4 * LANES) };
+    let (near_from, near_to) =
+        (near.from.wrapping_mul(LANES as isize), near.to.wrapping_mul(LANES as isize));
     block.planes(|source, target| {
         for first in (0..far.len).step_by(band) {
             for strip in (0..near.len).step_by(length) {
-                let (end, last) = (near.len.min(strip + length), far.len.min(first + band));
+                let (count, last) = (length.min(near.len - strip), far.len.min(first + band));
+                // The second tile of a strip overlaps the first, so that the last ends with it.
+                let (tiles, odd) = (count.div_ceil(LANES), ((count - 1) % LANES + 1) as isize);
                 let mut across = first;
                 while across < last {
-                    let corner = step(far, across, (source, target));
-                    let mut along = strip;
-                    while along < end {
-                        let (source, target) = step(near, along, corner);
+                    let (mut source, mut target) =
+                        step(near, strip, step(far, across, (source, target)));
+                    let (mut from, mut to) =
+                        (near.from.wrapping_mul(odd), near.to.wrapping_mul(odd));
+                    for _ in 0..tiles {
                         // SAFETY: see `Mover`.
                         unsafe { tile::<LANES>(source, written.from, target, read.to) };
-                        along += LANES;
+                        (source, target) =
+                            (source.wrapping_offset(from), target.wrapping_offset(to));
+                        (from, to) = (near_from, near_to);
                     }
                     across += LANES;
                 }

@@ -13,7 +13,9 @@ use crate::kernel::{Binary, Indexing, OutOfRange, Placement, Step};
 use walk::{Block, Items, NOWHERE, Walk};
 
 /// A dense item of up to this many bytes is moved without a call.
-const SHORT_ITEM: usize = 32;
+const SHORT_ITEM: usize = 128;
+/// What a single index picks is not shared between threads, if it has at most this many bytes.
+const SHORT_SLICE: usize = 1 << 16;
 
 /// Fills `target` with equally spaced elements of `source`.
 pub(super) fn read_run(
@@ -93,17 +95,31 @@ unsafe fn move_items<const GATHERS: bool>(block: &Block, width: usize, data: Pla
             })
         };
     }
+    macro_rules! whole {
+        ($type:ty) => {
+            each_item!(|from, to| to
+                .cast::<$type>()
+                .write_unaligned(from.cast::<$type>().read_unaligned()))
+        };
+    }
     // SAFETY: the caller's promise.
     unsafe {
         match if is_dense { bytes } else { 0 } {
-            1 => each_item!(|from, to| *to = *from),
-            4 => each_item!(|from, to| to
-                .cast::<u32>()
-                .write_unaligned(from.cast::<u32>().read_unaligned())),
-            2..4 => by_ends!(u16),
+            1 => whole!(u8),
+            2 => whole!(u16),
+            3 => by_ends!(u16),
+            4 => whole!(u32),
             5..8 => by_ends!(u32),
             8..16 => by_ends!(u64),
-            16..=SHORT_ITEM => by_ends!(v128),
+            16..=32 => by_ends!(v128),
+            33..=SHORT_ITEM => each_item!(|from, to| {
+                let mut at = 0;
+                while at < bytes - 16 {
+                    store(to.add(at), load(from.add(at)));
+                    at += 16;
+                }
+                store(to.add(bytes - 16), load(from.add(bytes - 16)));
+            }),
             _ => each_item!(|from, to| move_run(width, from, from_stride, to, to_stride, len)),
         }
     }
@@ -118,7 +134,20 @@ pub fn gather(
 ) -> Result<()> {
     let (data, end, width) = (&step.inputs[0], 1 + indexing.axes.len(), step.dtype.size());
     let fills = indexing.out_of_range == OutOfRange::Ignore;
-    let (fill, indices) = (if fills { end } else { 0 }, (&step.inputs[1..end], &inputs[1..end]));
+    // Without values to fill in, any input that restricts the walk no further stands for them.
+    let (fill, indices) =
+        (if fills { end } else { end - 1 }, (&step.inputs[1..end], &inputs[1..end]));
+    // A loop that picks its next row would otherwise spend most of its time setting a walk up.
+    if let ([axis], [index]) = (&indexing.axes[..], indices.0)
+        && !fills
+        && output.len() <= SHORT_SLICE
+        && index.shape.iter().zip(&index.strides).all(|(&size, &stride)| size == 1 || stride == 0)
+        && data.is_dense()
+    {
+        let offset = walk::first_offset(index, indices.1[0], *axis, indexing.out_of_range)?;
+        read_run(step.dtype, inputs[0], data.offset.wrapping_add_signed(offset), 1, output);
+        return Ok(());
+    }
     let walk =
         Walk::new(indexing, (data.offset, &data.strides), &step.inputs[fill], indices, false);
     let output = Disjoint::new(output);

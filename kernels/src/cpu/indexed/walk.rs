@@ -57,8 +57,9 @@ pub struct Walk<'a> {
     shape: Sizes,
     /// How many positions of each axis a block takes.
     units: Sizes,
-    /// The axis along which a block's items follow each other.
-    line: usize,
+    /// The axes along which a block's items follow each other. A block takes a part of the first, and
+    /// the others whole. Only the data does not walk them as one run.
+    line: Range<usize>,
     starts: Sizes,
     strides: SmallVec<[Strides; 4]>,
 }
@@ -102,7 +103,20 @@ impl<'a> Walk<'a> {
             }
         }
         units[item] = if keeps_order { shape[item] } else { shape[item].min(BLOCK_LEN) };
-        units[line] = (BLOCK_LEN / units[item] / between).clamp(1, MAX_ITEMS).min(shape[line]);
+        let (mut room, mut line) =
+            ((BLOCK_LEN / units[item] / between).clamp(1, MAX_ITEMS), line..line + 1);
+        let continues = |own: &Strides, axis: usize| {
+            own[axis - 1] == own[axis].wrapping_mul(shape[axis] as isize)
+        };
+        while line.start > 0
+            && line.end == item
+            && shape[line.start] <= room / 2
+            && strides[DATA + 1..].iter().all(|own| continues(own, line.start))
+        {
+            units[line.start] = shape[line.start];
+            (room, line.start) = (room / shape[line.start], line.start - 1);
+        }
+        units[line.start] = room.min(shape[line.start]);
         Self { indexing, indices, index_bytes, shape, units, line, starts, strides }
     }
 
@@ -115,8 +129,11 @@ impl<'a> Walk<'a> {
     }
 
     pub fn visit(&self, blocks: Range<usize>, take: &mut dyn FnMut(&Block)) -> Result<()> {
-        let mut scratch = Scratch::<{ MAX_ITEMS * size_of::<i32>() }>::new();
-        let (offsets, item) = (scratch.as_slice::<i32>(), self.shape.len() - 1);
+        let mut scratch = Scratch::<{ 2 * MAX_ITEMS * size_of::<i32>() }>::new();
+        let ((plain, offsets), item) =
+            (scratch.as_slice::<i32>().split_at_mut(MAX_ITEMS), self.shape.len() - 1);
+        let (outer, inner) = (self.line.start, self.line.end - 1);
+        let per_position = self.find_plain_offsets(plain) / self.units[outer];
         let (mut at, mut starts, mut rest) =
             (self.shape.clone(), self.starts.clone(), blocks.start);
         let advance = |starts: &mut [usize], axis: usize, by: isize| {
@@ -132,13 +149,13 @@ impl<'a> Walk<'a> {
         let (at, starts, mut is_resolved) = (&mut at[..], &mut starts[..], false);
         for _ in blocks {
             let len = |axis: usize| self.units[axis].min(self.shape[axis] - at[axis]);
+            let offsets = &mut offsets[..len(outer) * per_position];
             if !is_resolved {
-                self.resolve(starts, offsets, len(self.line))?;
+                self.resolve(starts, plain, offsets)?;
             }
-            let offsets = &offsets[..len(self.line)];
             let [data, other, output] = std::array::from_fn(|operand| {
                 let strides = &self.strides[operand];
-                Items { start: starts[operand], step: strides[self.line], stride: strides[item] }
+                Items { start: starts[operand], step: strides[inner], stride: strides[item] }
             });
             take(&Block { offsets, item_len: len(item), data, other, output });
 
@@ -150,7 +167,7 @@ impl<'a> Walk<'a> {
                 if at[axis] != before {
                     advance(starts, axis, at[axis] as isize - before as isize);
                     let mut of_indices = self.strides[FIRST_INDICES..].iter();
-                    is_resolved &= axis != self.line && of_indices.all(|own| own[axis] == 0);
+                    is_resolved &= axis != outer && of_indices.all(|own| own[axis] == 0);
                 }
                 if at[axis] > 0 {
                     break;
@@ -160,29 +177,52 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// Works out the first `count` offsets. They fit 32 bits, as positions in a value do.
-    fn resolve(&self, starts: &[usize], offsets: &mut [i32], count: usize) -> Result<()> {
-        let step = i32x4_splat(self.strides[DATA][self.line] as i32);
-        let mut plain = i32x4_mul(step, i32x4(0, 1, 2, 3));
-        for four in &mut offsets.as_chunks_mut::<4>().0[..count.div_ceil(4)] {
-            // SAFETY: the array is one vector.
-            unsafe { store(four, plain) };
-            plain = i32x4_add(plain, i32x4_shl(step, 2));
+    /// Works out the offsets that a whole block has where all indices are 0, and gives their number.
+    /// Offsets fit 32 bits, as positions in a value do.
+    fn find_plain_offsets(&self, offsets: &mut [i32]) -> usize {
+        let mut count = 1;
+        offsets[0] = 0;
+        for axis in self.line.clone().rev() {
+            let (period, stride) = (count, self.strides[DATA][axis] as i32);
+            count *= self.units[axis];
+            (period..count).for_each(|at| offsets[at] = offsets[at - period].wrapping_add(stride));
         }
-        let offsets = &mut offsets[..count];
+        count
+    }
+
+    fn resolve(&self, starts: &[usize], plain: &[i32], offsets: &mut [i32]) -> Result<()> {
+        offsets.copy_from_slice(&plain[..offsets.len()]);
         for (which, axis) in self.indexing.axes.iter().enumerate() {
             let (dtype, operand) = (self.indices[which].dtype, FIRST_INDICES + which);
             let first = self.index_bytes[which][starts[operand] * dtype.size()..].as_ptr();
-            let step = self.strides[operand][self.line];
-            let add = match dtype {
-                DType::I32 => add_indices::<i32>,
-                DType::U32 => add_indices::<u32>,
-                _ => add_indices::<i64>,
-            };
+            let step = self.strides[operand][self.line.end - 1];
             // SAFETY: the view of indices stays inside its value.
-            unsafe { add(first, step, *axis, self.indexing.out_of_range, offsets)? };
+            unsafe { adder(dtype)(first, step, *axis, self.indexing.out_of_range, offsets)? };
         }
         Ok(())
+    }
+}
+
+/// The offset that the first index of a view adds. It must not be one that is ignored.
+pub fn first_offset(
+    view: &View,
+    bytes: &[u8],
+    axis: IndexedAxis,
+    policy: OutOfRange,
+) -> Result<isize> {
+    let (first, mut offset) = (&bytes[view.offset * view.dtype.size()..][..view.dtype.size()], [0]);
+    // SAFETY: `first` is an index.
+    unsafe { adder(view.dtype)(first.as_ptr(), 0, axis, policy, &mut offset)? };
+    Ok(offset[0] as isize)
+}
+
+type Adder = unsafe fn(*const u8, isize, IndexedAxis, OutOfRange, &mut [i32]) -> Result<()>;
+
+fn adder(dtype: DType) -> Adder {
+    match dtype {
+        DType::I32 => add_indices::<i32>,
+        DType::U32 => add_indices::<u32>,
+        _ => add_indices::<i64>,
     }
 }
 

@@ -316,7 +316,9 @@ pub fn unary(
                 };
                 let (sum, is_usual) =
                     (one() + y, each!(v128_andnot(is_finite(y), y.less(constant!(0.0)))));
-                (is_usual, ((log(sum) + (y - (sum - one())) / sum) * factor).with_sign_of(x))
+                // What the sum loses matters to `float32` only where the sum is near 1.
+                let lost = (y - (sum - one())).and(y.less(one()));
+                (is_usual, ((log(sum) + lost) * factor).with_sign_of(x))
             },
         ),
         Asin | Acos | Atan if is_fast => angles(Some(op), values, spare, exact),

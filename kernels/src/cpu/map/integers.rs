@@ -1,9 +1,11 @@
-//! Signs, shifts and quotients of integers, for which SIMD128 has no instruction.
+//! Signs, shifts, powers and quotients of integers, for which SIMD128 has no instruction.
 
-use super::loops::{Call, Loop};
+use super::loops::{self, Call, Loop, Operand};
+use super::scalar;
+use crate::cpu::copy::repeated;
 use crate::cpu::simd::*;
 use crate::dtype::DType::{self, *};
-use crate::kernel::Binary;
+use crate::kernel::{Binary, Node};
 
 /// Makes a loop from a function of single vectors. It is not unrolled, as those are long.
 macro_rules! each_vector {
@@ -26,9 +28,9 @@ macro_rules! each_vector {
     };
 }
 
-pub fn sign(dtype: DType) -> Option<Loop> {
+pub fn sign(dtype: DType) -> Loop {
     // A mask is −1 where it holds.
-    Some(match dtype {
+    match dtype {
         U8 => each_vector!(|x, _| i8x16_abs(i8x16_ne(x, ZERO))),
         I8 => each_vector!(|x, _| i8x16_sub(i8x16_lt(x, ZERO), i8x16_lt(ZERO, x))),
         U16 => each_vector!(|x, _| i16x8_abs(i16x8_ne(x, ZERO))),
@@ -36,9 +38,92 @@ pub fn sign(dtype: DType) -> Option<Loop> {
         U32 => each_vector!(|x, _| i32x4_abs(i32x4_ne(x, ZERO))),
         I32 => each_vector!(|x, _| i32x4_sub(i32x4_lt(x, ZERO), i32x4_lt(ZERO, x))),
         U64 => each_vector!(|x, _| u64x2_shr(i64x2_ne(x, ZERO), 63)),
-        I64 => each_vector!(|x, _| i64x2_sub(i64x2_lt(x, ZERO), i64x2_lt(ZERO, x))),
-        _ => return None,
-    })
+        _ => each_vector!(|x, _| i64x2_sub(i64x2_lt(x, ZERO), i64x2_lt(ZERO, x))),
+    }
+}
+
+/// The bits of a second operand that is a splat.
+///
+/// # Safety
+/// See [`Loop`].
+unsafe fn shared_operand(call: &Call) -> Option<u64> {
+    let Operand { start, step: 0 } = call.operands[1] else { return None };
+    // SAFETY: a splat is a whole step long.
+    Some(unsafe { start.cast::<u64>().read_unaligned() } & all_bits(call.to))
+}
+
+fn all_bits(dtype: DType) -> u64 {
+    u64::MAX >> (64 - 8 * dtype.size())
+}
+
+/// # Safety
+/// See [`Loop`].
+pub unsafe fn power(call: &Call) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if shared_operand(call) != Some(2) {
+            return scalar::run(call);
+        }
+        loops::binary(Binary::Mul, call.to)(&Call { operands: [call.operands[0]; 3], ..*call })
+    }
+}
+
+/// Where all have one count, lanes of any width are shifted as 64 bits, and lose what enters them
+/// from their neighbours.
+///
+/// # Safety
+/// See [`Loop`].
+pub unsafe fn shift(call: &Call) {
+    let Node::Binary(op, ..) = call.node else { unreachable!() };
+    let (width, ones) = (call.to.size(), all_bits(call.to));
+    // SAFETY: the caller's promise.
+    let Some(count) = unsafe { shared_operand(call) }.filter(|&count| count < 8 * width as u64)
+    else {
+        // SAFETY: as above.
+        return unsafe { binary(op, call.to).unwrap_or(scalar::run)(call) };
+    };
+    let (left, right) = if op == Binary::ShiftLeft { (count as u32, 0) } else { (0, count as u32) };
+    // SAFETY: no dtype is wider than these bytes.
+    let kept = unsafe { repeated((ones << left >> right).to_le_bytes().as_ptr(), width) };
+    // This picks each lane's highest byte, or zeros. A negative lane is shifted as its complement.
+    let has_signs = op == Binary::ShiftRight && call.to.is_signed_integer();
+    let bytes = u32x4(0x0302_0100, 0x0706_0504, 0x0b0a_0908, 0x0f0e_0d0c);
+    let highest = v128_or(bytes, u8x16_splat(if has_signs { width as u8 - 1 } else { 0x80 }));
+    let run = each_vector!(|x, _| {
+        let signs = i8x16_lt(i8x16_swizzle(x, highest), ZERO);
+        let moved = u64x2_shr(i64x2_shl(v128_xor(x, signs), left), right);
+        v128_xor(v128_and(moved, kept), signs)
+    });
+    run(call)
+}
+
+/// Replaces the first of `values` by their quotients or remainders, and gives how many. It divides in
+/// `float64`, which is exact until a number has more than 50 bits.
+pub fn divide_small(values: &mut [u64], divisors: &[u64], signed: bool, op: Binary) -> usize {
+    // The low bits of 1.5 · 2⁵² plus a whole number are that number's.
+    let (rounder, bias) =
+        (f64x2_splat(6_755_399_441_055_744.0), u64x2_splat(u64::from(signed) << 50));
+    let (real, mut done) = (|x| f64x2_sub(i64x2_add(x, rounder), rounder), 0);
+    for (pair, divisors) in
+        values.as_chunks_mut::<2>().0.iter_mut().zip(divisors.as_chunks::<2>().0)
+    {
+        // SAFETY: each array is one vector.
+        let (a, b) = unsafe { (load(pair), load(divisors)) };
+        if v128_any_true(u64x2_shr(v128_or(i64x2_add(a, bias), i64x2_add(b, bias)), 51)) {
+            break;
+        }
+        let quotient = f64x2_div(real(a), real(b));
+        let mut result =
+            if op == Binary::Mod { f64x2_floor(quotient) } else { f64x2_trunc(quotient) };
+        if op != Binary::Div {
+            result = f64x2_sub(real(a), f64x2_mul(result, real(b)));
+        }
+        let whole = i64x2_sub(f64x2_add(result, rounder), rounder);
+        // SAFETY: as above.
+        unsafe { store(pair, v128_andnot(whole, i64x2_eq(b, ZERO))) };
+        done += 2;
+    }
+    done
 }
 
 /// Shifts each lane by its own count, with one fixed shift for each bit of that. `$ones` has a 1 in

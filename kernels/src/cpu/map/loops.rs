@@ -155,11 +155,21 @@ pub fn choose(node: Node, dtype: DType) -> Loop {
             4 => select::<4>,
             _ => select::<8>,
         },
-        // SAFETY: see `Loop`; the operand of a cast is a splat only for one element.
-        _ => |call| unsafe {
-            convert_raw(call.from, call.operands[0].start, call.to, call.out, call.count)
-        },
+        _ => convert,
     }
+}
+
+unsafe fn convert(call: &Call) {
+    // SAFETY: see `Loop`; a lone operand is a splat only for one element.
+    unsafe { convert_raw(call.from, call.operands[0].start, call.to, call.out, call.count) }
+}
+
+/// The bits of two `float16` infinities.
+const HALF_INFINITIES: u32 = 0x7c00_7c00;
+
+#[inline(always)]
+fn half_size(halves: v128) -> v128 {
+    v128_and(halves, splat!(bits 0x7fff_7fff))
 }
 
 fn unary(op: Unary, dtype: DType) -> Loop {
@@ -172,6 +182,9 @@ fn unary(op: Unary, dtype: DType) -> Loop {
         (Abs, I8) => vector!(|x| i8x16_abs(x)),
         (Abs, I16) => vector!(|x| i16x8_abs(x)),
         (Abs, I32) => vector!(|x| i32x4_abs(x)),
+        (Abs, U8 | U16 | U32 | U64) => convert,
+        (Neg, I8) => vector!(|x| i8x16_neg(x)),
+        (Neg, I16) => vector!(|x| i16x8_neg(x)),
         (Neg, F32) => vector!(|x| f32x4_neg(x)),
         (Neg, F64) => vector!(|x| f64x2_neg(x)),
         (Neg, I32) => vector!(|x| i32x4_neg(x)),
@@ -184,6 +197,19 @@ fn unary(op: Unary, dtype: DType) -> Loop {
             let one = (x & Wide::splat(-0.0)) | Wide::splat(1.0);
             Wide::splat(0.0).less(x.abs()).select(one, x)
         }),
+        (Sign, F64) => vector!(|x| {
+            let one = v128_bitselect(x, f64x2_splat(1.0), f64x2_splat(-0.0));
+            v128_bitselect(one, x, f64x2_lt(ZERO, f64x2_abs(x)))
+        }),
+        (Sign, F16) => vector!(|x| {
+            let (size, sign) = (half_size(x), v128_and(x, splat!(bits 0x8000_8000)));
+            let stays = v128_or(i16x8_eq(size, ZERO), i16x8_gt(size, splat!(bits HALF_INFINITIES)));
+            v128_bitselect(x, v128_or(sign, splat!(bits 0x3c00_3c00)), stays)
+        }),
+        (IsNan, F16) => test!(16, |x, _| i16x8_gt(half_size(x), splat!(bits HALF_INFINITIES))),
+        (IsInfinite, F16) => test!(16, |x, _| i16x8_eq(half_size(x), splat!(bits HALF_INFINITIES))),
+        (IsNan, F64) => test!(64, |x, _| f64x2_ne(x, x)),
+        (IsInfinite, F64) => test!(64, |x, _| f64x2_eq(f64x2_abs(x), f64x2_splat(f64::INFINITY))),
         (IsNan, F32) => test!(32, |x, _| f32x4_ne(x, x)),
         (IsInfinite, F32) => test!(32, |x, _| f32x4_eq(f32x4_abs(x), splat!(f32::INFINITY))),
         (Ceil, F32) => vector!(|x| f32x4_ceil(x)),
@@ -202,12 +228,12 @@ fn unary(op: Unary, dtype: DType) -> Loop {
         (Sigmoid, F32) => wide!(|x, _| math::sigmoid(x)),
         (Tanh, F32) => wide!(|x, _| math::tanh(x)),
         (Sin | Cos, F32) => sine,
-        (Sign, _) => integers::sign(dtype).unwrap_or(scalar::run),
+        (Sign, _) => integers::sign(dtype),
         _ => scalar::run,
     }
 }
 
-fn binary(op: Binary, dtype: DType) -> Loop {
+pub fn binary(op: Binary, dtype: DType) -> Loop {
     use Binary::*;
     match (op, dtype) {
         (And, _) => vector!(v128_and),
@@ -239,7 +265,7 @@ fn binary(op: Binary, dtype: DType) -> Loop {
         (Div, F64) => vector!(f64x2_div),
         (Pow, F32) => wide!(|a, b| power::pow(a, b)),
         (Max, F32) => vector!(max_or_nan),
-        (Max, F64) => vector!(f64x2_max),
+        (Max, F64) => vector!(max_of_doubles),
         (Max, Bool | U8) => vector!(u8x16_max),
         (Max, I8) => vector!(i8x16_max),
         (Max, U16) => vector!(u16x8_max),
@@ -248,7 +274,7 @@ fn binary(op: Binary, dtype: DType) -> Loop {
         (Max, U32) => vector!(u32x4_max),
         (Max, I32) => vector!(i32x4_max),
         (Min, F32) => vector!(min_or_nan),
-        (Min, F64) => vector!(f64x2_min),
+        (Min, F64) => vector!(min_of_doubles),
         (Min, Bool | U8) => vector!(u8x16_min),
         (Min, I8) => vector!(i8x16_min),
         (Min, U16) => vector!(u16x8_min),
@@ -273,6 +299,8 @@ fn binary(op: Binary, dtype: DType) -> Loop {
         (SubSaturating, I8) => vector!(i8x16_sub_sat),
         (SubSaturating, U16) => vector!(u16x8_sub_sat),
         (SubSaturating, I16) => vector!(i16x8_sub_sat),
+        (ShiftLeft | ShiftRight, _) => integers::shift,
+        (Pow, _) if dtype.is_integer() => integers::power,
         _ => integers::binary(op, dtype).unwrap_or(scalar::run),
     }
 }

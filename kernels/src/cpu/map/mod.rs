@@ -3,6 +3,7 @@
 mod chain;
 mod direct;
 pub(super) mod doubles;
+mod forms;
 mod integers;
 pub(super) mod loops;
 mod power;
@@ -17,7 +18,7 @@ use super::convert::{Element, convert_raw};
 use super::parallel::Disjoint;
 use crate::dtype::DType;
 use crate::error::Result;
-use crate::kernel::Step;
+use crate::kernel::{Expr, Node, Step, Unary};
 use program::Program;
 use std::ops::Range;
 
@@ -26,16 +27,42 @@ const TASK: usize = 4096;
 
 pub fn run(step: &Step, inputs: &[&[u8]], output: &mut [u8], piece: Piece) -> Result<()> {
     let len = output.len() / step.dtype.size();
+    let on_bits = on_bits_of_halves(step);
+    let step = on_bits.as_ref().unwrap_or(step);
     if len <= TASK && piece == Piece::WHOLE && direct::run(step, inputs, output).is_some() {
         return Ok(());
     }
     let writer = Epilogue::new(step, inputs, step.dtype, output);
     let bytes =
         step.expr.iter().flat_map(|expr| &expr.nodes).map(|node| node.1.size()).sum::<usize>();
+    let form = writer.program.as_ref().and_then(|program| program.form(len));
     piece.split(len.div_ceil(TASK), TASK / 16 * bytes, &|tasks| {
+        let range = tasks.start * TASK..len.min(tasks.end * TASK);
         // SAFETY: tasks have their own ranges, and a map reads no results.
-        unsafe { writer.apply(tasks.start * TASK..len.min(tasks.end * TASK), std::ptr::null()) }
+        unsafe {
+            let Some(form) = &form else { return writer.apply(range, std::ptr::null()) };
+            form.run(range.clone(), writer.at(range.start));
+        }
+        Ok(())
     })
+}
+
+/// The step without its casts, if it only classifies `float16`s. Their bits tell that in less time than
+/// widening takes.
+fn on_bits_of_halves(step: &Step) -> Option<Step> {
+    use {DType::*, Unary::*};
+    let [
+        (input @ Node::Input(_), F16),
+        (Node::Cast(0), F32),
+        (Node::Unary(op, 1), _),
+        ref rest @ ..,
+    ] = step.expr.as_ref()?.nodes[..]
+    else {
+        return None;
+    };
+    matches!((op, rest), (IsNan | IsInfinite, []) | (Sign, [(Node::Cast(2), F16)])).then_some(())?;
+    let expr = Some(Expr { nodes: [(input, F16), (Node::Unary(op, 0), step.dtype)][..].into() });
+    Some(Step { expr, ..step.clone() })
 }
 
 /// Stores a kernel's results: through the step's expression, if any, and in the output's dtype.

@@ -78,7 +78,10 @@ fn log2(x: v128) -> v128 {
     let n = f64x2_sub(v128_or(biased, pair!(ROUNDER - 1023.0)), pair!(ROUNDER));
     let s = f64x2_div(f64x2_sub(m, one), f64x2_add(m, one));
     let square = f64x2_mul(s, s);
-    let sum = series!(square; 1.0, 1.0 / 3.0, 1.0 / 5.0, 1.0 / 7.0, 1.0 / 9.0, 1.0 / 11.0);
+    // The even and the odd terms are summed apart, so that neither waits for the other.
+    let fourth = f64x2_mul(square, square);
+    let odd = f64x2_mul(series!(fourth; 1.0 / 3.0, 1.0 / 7.0, 1.0 / 11.0), square);
+    let sum = f64x2_add(series!(fourth; 1.0, 1.0 / 5.0, 1.0 / 9.0), odd);
     f64x2_add(n, f64x2_mul(f64x2_mul(s, pair!(2.0 * LOG2_E)), sum))
 }
 
@@ -87,8 +90,9 @@ fn exp2(t: v128) -> v128 {
     let t = f64x2_pmin(f64x2_pmax(t, pair!(-200.0)), pair!(200.0));
     let rounded = f64x2_add(t, pair!(ROUNDER));
     let r = f64x2_mul(f64x2_sub(t, f64x2_sub(rounded, pair!(ROUNDER))), pair!(LN_2));
-    let sum = series!(r; 1.0, 1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0,
-        1.0 / 5040.0, 1.0 / 40320.0);
+    let square = f64x2_mul(r, r);
+    let odd = f64x2_mul(series!(square; 1.0, 1.0 / 6.0, 1.0 / 120.0, 1.0 / 5040.0), r);
+    let sum = f64x2_add(series!(square; 1.0, 0.5, 1.0 / 24.0, 1.0 / 720.0, 1.0 / 40320.0), odd);
     f64x2_mul(sum, i64x2_shl(rounded, 52))
 }
 

@@ -6,6 +6,7 @@
 //! read again and again.
 
 use super::chain::{self, Action};
+use super::forms::Form;
 use super::loops::{Call, Operand, STEP};
 use super::rows;
 use super::schedule::{Pass, Schedule};
@@ -79,6 +80,10 @@ impl<'a> Program<'a> {
                 self.room += ((source.period + self.block) * source.width).next_multiple_of(STEP);
             }
         }
+    }
+
+    pub fn form(&self, len: usize) -> Option<Form<'_>> {
+        Form::of(self.expr, &self.sources, len)
     }
 
     /// # Safety

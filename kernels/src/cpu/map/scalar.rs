@@ -1,8 +1,9 @@
 //! The operations without a loop of their own. Operands widen to 64 bits, a chunk at a time.
 
-use super::doubles;
 use super::loops::Call;
+use super::{doubles, integers};
 use crate::cpu::convert::convert_raw;
+use crate::cpu::copy::repeat_bytes;
 use crate::cpu::scratch::Scratch;
 use crate::dtype::DType;
 use crate::kernel::{Binary, Node, Unary};
@@ -27,18 +28,13 @@ pub unsafe fn run(call: &Call) {
             unsafe {
                 let source = operand.start.add(start * call.from.size());
                 convert_raw(call.from, source, wide, values.as_mut_ptr().cast(), count);
+                repeat_bytes(values.as_mut_ptr().cast(), 8 * count, size_of_val(values));
             }
-            let first = values[0];
-            values[count..].fill(first);
         };
         widen(0, a);
         match call.node {
-            Node::Unary(op, _) if wide == DType::F64 => {
-                doubles::unary(op, is_single, cast_slice_mut(a), cast_slice(b), float_unary(op));
-            }
             Node::Unary(op, _) => {
-                let signed = call.from.is_signed_integer();
-                a.iter_mut().for_each(|x| *x = integer_unary(op, signed, *x as i64) as u64);
+                doubles::unary(op, is_single, cast_slice_mut(a), cast_slice(b), float_unary(op));
             }
             Node::Binary(op, ..) => {
                 widen(1, b);
@@ -66,15 +62,6 @@ pub unsafe fn run(call: &Call) {
 
 fn float_unary(op: Unary) -> fn(f64) -> f64 {
     match op {
-        Unary::Abs => f64::abs,
-        Unary::Neg | Unary::Not => |x| -x,
-        Unary::Sign => |x| if x == 0.0 { x } else { x.signum() },
-        Unary::IsNan => |x| x.is_nan().into(),
-        Unary::IsInfinite => |x| x.is_infinite().into(),
-        Unary::Ceil => f64::ceil,
-        Unary::Floor => f64::floor,
-        Unary::RoundEven => f64::round_ties_even,
-        Unary::Sqrt => f64::sqrt,
         Unary::Exp => libm::exp,
         Unary::Expm1 => libm::expm1,
         Unary::Log => libm::log,
@@ -99,6 +86,7 @@ fn float_unary(op: Unary) -> fn(f64) -> f64 {
         Unary::Asinh => libm::asinh,
         Unary::Acosh => |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) },
         Unary::Atanh => libm::atanh,
+        _ => unreachable!(),
     }
 }
 
@@ -121,17 +109,6 @@ fn float_binary(op: Binary) -> fn(f64, f64) -> f64 {
     }
 }
 
-#[inline(always)]
-fn integer_unary(op: Unary, signed: bool, x: i64) -> i64 {
-    match op {
-        Unary::Abs if signed => x.wrapping_abs(),
-        Unary::Neg => x.wrapping_neg(),
-        Unary::Sign if signed => x.signum(),
-        Unary::Sign => (x != 0).into(),
-        _ => x,
-    }
-}
-
 /// Signed values are sign-extended. Bits beyond the dtype's are dropped afterwards.
 fn integer_binary(op: Binary, dtype: DType, a: &mut [u64], b: &[u64]) {
     let bits = 8 * dtype.size() as u64;
@@ -140,6 +117,9 @@ fn integer_binary(op: Binary, dtype: DType, a: &mut [u64], b: &[u64]) {
     let clamp = |x: i64| x.max(!greatest as i64).min(greatest as i64) as u64;
     // Flipping this bit makes signed values compare as unsigned ones.
     let flip = u64::from(signed) << 63;
+    let divides = matches!(op, Binary::Div | Binary::Rem | Binary::Mod);
+    let done = if divides { integers::divide_small(a, b, signed, op) } else { 0 };
+    let (a, b) = (&mut a[done..], &b[done..]);
     macro_rules! each {
         (|$a:ident, $b:ident| $result:expr) => {
             for (slot, &$b) in a.iter_mut().zip(b) {
@@ -154,6 +134,10 @@ fn integer_binary(op: Binary, dtype: DType, a: &mut [u64], b: &[u64]) {
         }
         (Binary::Div, false) => each!(|a, b| a.checked_div(b).unwrap_or(0)),
         (Binary::Rem, true) => each!(|a, b| (a as i64).checked_rem(b as i64).unwrap_or(0) as u64),
+        (Binary::Mod, _) => each!(|a, b| {
+            let rest = (a as i64).checked_rem(b as i64).unwrap_or(0) as u64;
+            if rest != 0 && (rest ^ b) & flip != 0 { rest.wrapping_add(b) } else { rest }
+        }),
         (Binary::Rem, false) => each!(|a, b| a.checked_rem(b).unwrap_or(0)),
         (Binary::Pow, _) => each!(|a, b| {
             let vanishes = b & flip != 0 && (a as i64).unsigned_abs() != 1;

@@ -31,6 +31,7 @@ pub struct Source<'a> {
 }
 
 /// Rows that lie `step` bytes apart.
+#[derive(Clone, Copy)]
 pub struct Walk {
     pub start: *const u8,
     pub step: isize,
@@ -60,6 +61,11 @@ impl<'a> Source<'a> {
             && (row < LONG_ROW || (is_of_map && row < TILED_ROW_BYTES / width && len > 4096));
         let (has_long_rows, tile) = (row >= LONG_ROW && !is_tiled, is_tiled.then_some(0));
         Self { bytes, offset, width, axes, period, row, stride, has_long_rows, tile }
+    }
+
+    /// The number of elements in the rows that lie a constant distance apart.
+    pub fn plane(&self) -> usize {
+        self.row * self.axes.get(1).map_or(1, |&(size, _)| size)
     }
 
     /// Whether the elements of every block are equal.

@@ -49,7 +49,7 @@ pub unsafe fn normalize(params: NormParams, lanes: *mut f64, stride: usize) -> b
             Norm::L2 | Norm::Unit => f64x2_pmax(*size, epsilon),
             _ => f64x2_add(f64x2_div(*size, count), epsilon),
         };
-        let [least, limit] = [1e-280, f64::INFINITY].map(|bound| f64x2_splat(bound));
+        let (least, limit) = (f64x2_splat(1e-280), f64x2_splat(f64::INFINITY));
         if !i32x4_all_true(v128_and(f64x2_lt(least, square), f64x2_lt(square, limit))) {
             return false;
         }

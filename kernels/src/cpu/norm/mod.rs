@@ -92,7 +92,8 @@ pub fn run(
             Ok(())
         });
     }
-    if narrow && len >= SHORT_LANE {
+    // Staging a few doubles at a time would take longer than transposing them.
+    if (narrow || (dtype == DType::F64 && inner < 3 * Wide::LEN)) && len >= SHORT_LANE {
         return parallel::split(outer, slab, &|mut slabs| {
             let mut staging = normalizer.staging(slab.saturating_mul(2))?;
             // SAFETY: each slab's output is this task's alone.

@@ -6,6 +6,7 @@ use crate::cpu::convert::convert;
 use crate::cpu::copy::move_run;
 use crate::cpu::map::doubles;
 use crate::cpu::scratch::{Scratch, ScratchBuffer};
+use crate::cpu::simd::*;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::kernel::{Norm, Unary};
@@ -42,15 +43,20 @@ pub unsafe fn normalize(
     Ok(())
 }
 
+/// `term` takes two elements at a time.
 #[inline(always)]
-fn sum(lane: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+fn sum(lane: &[f64], term: impl Fn(v128) -> v128) -> f64 {
     let mut total = 0.0;
     for run in lane.chunks(RUN) {
-        let ((fours, rest), mut part) = (run.as_chunks(), 0.0);
-        for &[a, b, c, d] in fours {
-            part += (term(a) + term(b)) + (term(c) + term(d));
+        let ((fours, rest), mut parts) = (run.as_chunks::<4>(), [ZERO; 2]);
+        for four in fours {
+            // SAFETY: the array is two vectors.
+            unroll!(i in 2 => { parts[i] = f64x2_add(parts[i], term(unsafe { load(four.as_ptr().add(2 * i)) })) });
         }
-        total += rest.iter().fold(part, |part, &x| part + term(x));
+        let pair = f64x2_add(parts[0], parts[1]);
+        let part = f64x2_extract_lane::<0>(pair) + f64x2_extract_lane::<1>(pair);
+        total +=
+            rest.iter().fold(part, |part, &x| part + f64x2_extract_lane::<0>(term(f64x2_splat(x))));
     }
     total
 }
@@ -94,17 +100,28 @@ fn in_place(NormParams { kind, len, epsilon }: NormParams, lane: &mut [f64]) {
     if kind.is_softmax() {
         return softmax(kind, lane);
     }
-    // A power of two keeps the squares in range, and changes no rounding.
-    let unit = match greatest(lane, epsilon.sqrt(), f64::abs) {
-        1e140.. => f64::from_bits((1023 - 600) << 52),
-        ..1e-140 => f64::from_bits((1023 + 600) << 52),
-        _ => 1.0,
+    let (count, mut unit) = (len as f64, 1.0);
+    let centred = |x, [unit, mean, rest]: [f64; 3]| {
+        let scaled = f64x2_mul(x, f64x2_splat(unit));
+        f64x2_sub(f64x2_sub(scaled, f64x2_splat(mean)), f64x2_splat(rest))
     };
-    let count = len as f64;
-    let mean = if kind == Norm::Layer { sum(lane, |x| x * unit) / count } else { 0.0 };
-    let rest = if kind == Norm::Layer { sum(lane, |x| x * unit - mean) / count } else { 0.0 };
-    let centred = |x: f64| x * unit - mean - rest;
-    let squares = sum(lane, |x| centred(x) * centred(x));
+    let (centre, squares) = loop {
+        // The second mean is the rounding error of the first.
+        let mut centre = [unit, 0.0, 0.0];
+        for which in 1..if kind == Norm::Layer { 3 } else { 1 } {
+            centre[which] = sum(lane, |x| centred(x, centre)) / count;
+        }
+        let squares = sum(lane, |x| f64x2_mul(centred(x, centre), centred(x, centre)));
+        if unit != 1.0 || (1e-270..1e270).contains(&squares) {
+            break (centre, squares);
+        }
+        // A power of two keeps the squares in range, and changes no rounding.
+        unit = match greatest(lane, epsilon.sqrt(), f64::abs) {
+            1e140.. => f64::from_bits((1023 - 600) << 52),
+            ..1e-140 => f64::from_bits((1023 + 600) << 52),
+            _ => break (centre, squares),
+        };
+    };
     let floor = epsilon * unit * unit;
     let size = match kind {
         Norm::Unit if squares == 0.0 => 1.0,
@@ -114,5 +131,11 @@ fn in_place(NormParams { kind, len, epsilon }: NormParams, lane: &mut [f64]) {
         _ if squares == 0.0 => epsilon.sqrt() * unit.max(1.0),
         _ => (squares / count + floor).sqrt(),
     };
-    lane.iter_mut().for_each(|x| *x = centred(*x) / size);
+    let result = |x| f64x2_div(centred(x, centre), f64x2_splat(size));
+    let (pairs, rest) = lane.as_chunks_mut::<2>();
+    for pair in pairs {
+        // SAFETY: the array is one vector.
+        unsafe { store(pair, result(load(pair))) };
+    }
+    rest.iter_mut().for_each(|x| *x = f64x2_extract_lane::<0>(result(f64x2_splat(*x))));
 }

@@ -6,6 +6,7 @@
 use super::{Reducer, STRIP, Tile};
 use crate::cpu::convert::convert_raw;
 use crate::cpu::math::{self, Wide};
+use crate::cpu::simd::*;
 use crate::dtype::DType::{F32, F64};
 use crate::error::Result;
 use crate::kernel::Reduction::{self, *};
@@ -32,7 +33,9 @@ impl Reducer<'_> {
         // SAFETY: the caller's promise. A strip is a whole number of `Wide`s.
         unsafe {
             if self.work == F64 {
-                let totals = from_raw_parts_mut(totals.cast::<f64>(), tile.count);
+                let totals =
+                    from_raw_parts_mut(totals.cast::<f64>(), tile.count.next_multiple_of(2));
+                totals[tile.count..].fill(1.0);
                 return self.finish_f64(tile, totals, least);
             }
             let (totals, padded) = (totals.cast::<f32>(), tile.count.next_multiple_of(Wide::LEN));
@@ -97,17 +100,21 @@ impl Reducer<'_> {
         Ok(())
     }
 
+    /// `totals` is padded to whole pairs.
     fn finish_f64(&self, tile: Tile, totals: &mut [f64], least: f64) -> Result<()> {
-        // Sizes order as their bits do, and one below `least` wraps round.
-        let distance = |total: &f64| total.abs().to_bits().wrapping_sub(least.to_bits());
-        if totals.iter().fold(0, |most, total| distance(total).max(most))
-            >= distance(&f64::INFINITY)
-        {
-            return self.recompute_f64(tile, totals, least);
+        let (bounds, mut fit) = ([f64x2_splat(least), f64x2_splat(f64::INFINITY)], i32x4_splat(-1));
+        for pair in totals.as_chunks::<2>().0 {
+            // SAFETY: the array is one vector.
+            let size = f64x2_abs(unsafe { load(pair) });
+            fit = v128_and(fit, v128_and(f64x2_le(bounds[0], size), f64x2_lt(size, bounds[1])));
         }
+        if !i32x4_all_true(fit) {
+            return self.recompute_f64(tile, &mut totals[..tile.count], least);
+        }
+        let count = f64x2_splat(tile.len as f64);
         match self.reduction {
-            Mean => totals.iter_mut().for_each(|total| *total /= tile.len as f64),
-            L2 => totals.iter_mut().for_each(|total| *total = total.sqrt()),
+            Mean => update_pairs(totals, |total| f64x2_div(total, count)),
+            L2 => update_pairs(totals, |total| f64x2_sqrt(total)),
             LogSum => totals.iter_mut().for_each(|total| *total = libm::log(*total)),
             _ => {}
         }
@@ -165,6 +172,14 @@ impl Reducer<'_> {
             }
         });
         libm::scalbn(product, exponent.clamp(-4000, 4000) as i32)
+    }
+}
+
+#[inline(always)]
+fn update_pairs(totals: &mut [f64], result: impl Fn(v128) -> v128) {
+    for pair in totals.as_chunks_mut::<2>().0 {
+        // SAFETY: the array is one vector.
+        unsafe { store(pair, result(load(pair))) };
     }
 }
 

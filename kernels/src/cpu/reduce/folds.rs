@@ -92,6 +92,8 @@ pub fn choose(reduction: Reduction, work: DType) -> ReduceLoops {
         (SumSquare, F64) => fold!(f64, 0.0, |x| f64x2_mul(x, x), f64x2_add),
         (SumSquare, I32 | U32) => fold!(i32, 0, |x| i32x4_mul(x, x), i32x4_add),
         (SumSquare, _) => fold!(i64, 0, |x| i64x2_mul(x, x), i64x2_add),
+        (SumOfUpperBits, I64) => fold!(i64, 0, |x| i64x2_shr(x, 31), i64x2_add),
+        (SumOfUpperBits, _) => fold!(i64, 0, |x| u64x2_shr(x, 31), i64x2_add),
         (Product, F64) => fold!(f64, 1.0, normal_product),
         (Product, I32 | U32) => fold!(i32, 1, i32x4_mul),
         (Product, _) => fold!(i64, 1, i64x2_mul),
@@ -100,7 +102,7 @@ pub fn choose(reduction: Reduction, work: DType) -> ReduceLoops {
         (Min, U8 | Bool) => fold!(u8, u8::MAX, u8x16_min),
         (Min, I8) => fold!(i8, i8::MAX, i8x16_min),
         (Max | ArgMax, F32) => fold!(f32, f32::NEG_INFINITY, max_or_nan),
-        (Max | ArgMax, F64) => fold!(f64, f64::NEG_INFINITY, f64x2_max),
+        (Max | ArgMax, F64) => fold!(f64, f64::NEG_INFINITY, max_of_doubles),
         (Max | ArgMax, I32) => fold!(i32, i32::MIN, i32x4_max),
         (Max | ArgMax, U32) => fold!(u32, 0, u32x4_max),
         (Max | ArgMax, I64) => {
@@ -108,7 +110,7 @@ pub fn choose(reduction: Reduction, work: DType) -> ReduceLoops {
         }
         (Max | ArgMax, _) => fold!(u64, 0, |x| x, |a, b| v128_bitselect(b, a, less_unsigned(a, b))),
         (_, F32) => fold!(f32, f32::INFINITY, min_or_nan),
-        (_, F64) => fold!(f64, f64::INFINITY, f64x2_min),
+        (_, F64) => fold!(f64, f64::INFINITY, min_of_doubles),
         (_, I32) => fold!(i32, i32::MAX, i32x4_min),
         (_, U32) => fold!(u32, u32::MAX, u32x4_min),
         (_, I64) => fold!(i64, i64::MAX, |x| x, |a, b| v128_bitselect(a, b, i64x2_lt(a, b))),

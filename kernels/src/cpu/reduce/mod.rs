@@ -7,18 +7,19 @@
 
 mod floats;
 mod folds;
+mod search;
 mod short;
 
 use super::Epilogue;
 use super::convert::convert_raw;
 use super::parallel::{self, Disjoint};
 use super::scratch::{Scratch, ScratchBuffer};
-use super::simd::*;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::kernel::{Lanes, Reduction, Step};
 use folds::{ReduceLoops, Rows};
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// The most results that a task makes, and the most elements that are converted at once.
 const STRIP: usize = 1024;
@@ -61,13 +62,15 @@ impl Tile {
     }
 }
 
+/// Says whether a position that it found is that of a NaN.
 pub fn run(
     step: &Step,
     reduction: Reduction,
     lanes @ Lanes { outer, len, inner }: Lanes,
     inputs: &[&[u8]],
     output: &mut [u8],
-) -> Result<()> {
+) -> Result<bool> {
+    let found_nan = AtomicBool::new(false);
     let (view, result) = (&step.inputs[0], reduction.result(step.inputs[0].dtype));
     let (dtype, work) = (view.dtype, folds::working_dtype(reduction, view.dtype, lanes));
     let input = if len == 0 { &[] } else { &inputs[0][view.offset * dtype.size()..] };
@@ -98,6 +101,9 @@ pub fn run(
                 let mut results = converted;
                 if matches!(reduction, Reduction::ArgMax | Reduction::ArgMin) {
                     reducer.find_all(tile, folded, converted.cast());
+                    if reducer.has_nan(folded, count) {
+                        found_nan.store(true, Relaxed);
+                    }
                 } else if work == result {
                     results = folded;
                 } else {
@@ -107,12 +113,14 @@ pub fn run(
             }
         }
         Ok(())
-    })
+    })?;
+    Ok(found_nan.into_inner())
 }
 
 impl<'a> Reducer<'a> {
     fn new(reduction: Reduction, input: &'a [u8], dtype: DType, work: DType, inner: usize) -> Self {
-        let sums = matches!(reduction.operation(), Reduction::SumAbs | Reduction::SumSquare);
+        use Reduction::{SumAbs, SumOfUpperBits, SumSquare};
+        let sums = matches!(reduction.operation(), SumAbs | SumSquare | SumOfUpperBits);
         let fold = folds::choose(reduction, work);
         let merge = if sums { folds::choose(Reduction::Sum, work) } else { fold };
         Self { reduction, input, dtype, work, inner, fold, merge, unit: 1.0 }
@@ -123,18 +131,16 @@ impl<'a> Reducer<'a> {
     unsafe fn fold_tile(&self, tile: Tile, target: *mut u8) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe {
-            if self.has_short_lanes(tile.len) {
+            let is_short = self.has_short_lanes(tile.len);
+            if self.inner == 1 && !is_short {
+                return self.reduce_rows(tile.start, tile.len, tile.count, target);
+            }
+            if tile.len < 4 * ROWS_PER_GROUP && (1..=STRIP).contains(&(tile.len * self.inner)) {
                 self.clear(target, tile.count);
-                self.as_columns(tile, &mut |lane, rows| {
+                let each = if is_short { Self::as_columns } else { Self::small_slabs };
+                each(self, tile, &mut |lane, rows| {
                     (self.fold.reduce_columns)(rows, target.add(lane * self.work.size()))
                 });
-                return Ok(());
-            } else if self.inner == 1 {
-                return self.reduce_rows(tile.start, tile.len, tile.count, target);
-            } else if tile.len < 4 * ROWS_PER_GROUP
-                && (1..=STRIP).contains(&(tile.len * self.inner))
-            {
-                self.fold_small_slabs(tile, target);
                 return Ok(());
             }
             for lane in (0..tile.count).step_by(tile.width) {
@@ -298,106 +304,5 @@ impl<'a> Reducer<'a> {
         let identity = (&raw const self.fold.identity).cast();
         // SAFETY: the caller's promise.
         unsafe { super::copy::move_run(self.work.size(), identity, 0, target, 1, count) }
-    }
-
-    /// Stores the first position in each of the tile's lanes that holds its extreme.
-    ///
-    /// # Safety
-    /// `extremes` and `positions` have an element for each lane.
-    unsafe fn find_all(&self, tile: Tile, extremes: *const u8, positions: *mut u32) {
-        let size = self.work.size();
-        // SAFETY: the caller's promise, and rows are readable.
-        let search = |lane: usize, first: usize, rows: Rows| unsafe {
-            let (extremes, positions) = (extremes.add(lane * size), positions.add(lane));
-            if size == 4 && rows.bytes >= 16 {
-                return short::search_columns(
-                    first,
-                    rows,
-                    self.work.is_float(),
-                    extremes,
-                    positions.cast(),
-                );
-            }
-            let positions = std::slice::from_raw_parts_mut(positions, rows.bytes / size);
-            match self.work {
-                DType::F32 => search::<f32>(first, rows, extremes, positions),
-                DType::F64 => search::<f64>(first, rows, extremes, positions),
-                DType::I32 | DType::U32 => search::<u32>(first, rows, extremes, positions),
-                _ => search::<u64>(first, rows, extremes, positions),
-            }
-        };
-        // SAFETY: the caller's promise.
-        unsafe { positions.write_bytes(0xff, tile.count) };
-        if self.has_short_lanes(tile.len) {
-            return self.as_columns(tile, &mut |lane, rows| search(lane, 0, rows));
-        }
-        let has_few_columns = size == 4 && (2..ROWS_PER_GROUP).contains(&self.inner);
-        let groups = if has_few_columns && tile.len >= 4 * ROWS_PER_GROUP {
-            tile.len / ROWS_PER_GROUP
-        } else {
-            0
-        };
-        for lane in (0..tile.count).step_by(tile.width) {
-            let start = tile.start_of(lane);
-            if groups > 0 {
-                // SAFETY: the caller's promise.
-                unsafe {
-                    self.search_groups(
-                        start,
-                        groups,
-                        extremes.add(lane * size),
-                        positions.add(lane),
-                    )
-                };
-            }
-            let rows = groups * ROWS_PER_GROUP..tile.len;
-            self.read(start, self.inner, rows, tile.width, &mut |first, rows| {
-                search(lane, first, rows)
-            });
-        }
-    }
-}
-
-/// Whether all four pairs differ as floats. It suits integers too, as equal bits never differ.
-#[inline(always)]
-fn surely_differ(a: v128, b: v128) -> bool {
-    i32x4_all_true(v128_or(f32x4_lt(a, b), f32x4_lt(b, a)))
-}
-
-/// # Safety
-/// The rows are readable, and they and `extremes` have an element for each of `positions`.
-#[allow(clippy::eq_op)]
-unsafe fn search<T: Copy + PartialEq>(
-    first: usize,
-    rows: Rows,
-    extremes: *const u8,
-    positions: &mut [u32],
-) {
-    let mut row = 0;
-    // SAFETY: the caller's promise.
-    unsafe {
-        if let [position] = positions {
-            if *position != u32::MAX {
-                return;
-            }
-            let extreme = load_splat(extremes.cast());
-            while size_of::<T>() == 4 && rows.stride == 4 && row + 4 <= rows.count {
-                if !surely_differ(load(rows.start.add(4 * row)), extreme) {
-                    break;
-                }
-                row += 4;
-            }
-        }
-        let mut missing = positions.iter().filter(|&&position| position == u32::MAX).count();
-        while row < rows.count && missing > 0 {
-            let elements = rows.start.add(row * rows.stride).cast::<T>();
-            for (here, position) in positions.iter_mut().enumerate() {
-                let x = elements.add(here).read();
-                if (x == extremes.cast::<T>().add(here).read() || x != x) && *position == u32::MAX {
-                    (*position, missing) = ((first + row) as u32, missing - 1);
-                }
-            }
-            row += 1;
-        }
     }
 }

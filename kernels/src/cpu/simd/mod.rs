@@ -67,6 +67,21 @@ pub unsafe fn store<T>(to: *mut T, value: v128) {
     unsafe { to.cast::<v128>().write_unaligned(value) }
 }
 
+/// Stores the first lane, of 4 or 8 bytes.
+///
+/// # Safety
+/// That many bytes at `to` must be writable.
+#[inline(always)]
+pub unsafe fn store_first<const WIDTH: usize>(to: *mut u8, value: v128) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match WIDTH {
+            4 => to.cast::<u32>().write_unaligned(u32x4_extract_lane::<0>(value)),
+            _ => to.cast::<u64>().write_unaligned(u64x2_extract_lane::<0>(value)),
+        }
+    }
+}
+
 /// # Safety
 /// `from` must be readable.
 #[inline(always)]
@@ -161,4 +176,17 @@ pub fn max_or_nan(a: v128, b: v128) -> v128 {
 #[inline(always)]
 pub fn min_or_nan(a: v128, b: v128) -> v128 {
     v128_or(f32x4_pmin(a, b), f32x4_pmin(b, a))
+}
+
+/// As `f64x2_max`, but any NaN may stand for another, which saves instructions on x86. The two
+/// maxima differ only for a NaN, and for zeros of both signs, whose difference is then +0.
+#[inline(always)]
+pub fn max_of_doubles(a: v128, b: v128) -> v128 {
+    let (first, second) = (f64x2_pmax(a, b), f64x2_pmax(b, a));
+    f64x2_sub(v128_or(first, second), v128_xor(first, second))
+}
+
+#[inline(always)]
+pub fn min_of_doubles(a: v128, b: v128) -> v128 {
+    v128_or(f64x2_pmin(a, b), f64x2_pmin(b, a))
 }

@@ -70,7 +70,7 @@ lanewise! {
     |a| a.sqrt() => f32x4_sqrt: f32, f64x2_sqrt: f64;
     |a| a.ceil() => f32x4_ceil: f32, f64x2_ceil: f64;
     |a| a.floor() => f32x4_floor: f32, f64x2_floor: f64;
-    |a| a.trunc() => f32x4_trunc: f32;
+    |a| a.trunc() => f32x4_trunc: f32, f64x2_trunc: f64;
     |a| a.round_ties_even() => f32x4_nearest: f32, f64x2_nearest: f64;
     |a| a.wrapping_neg() => i8x16_neg: i8, i16x8_neg: i16, i32x4_neg: i32, i64x2_neg: i64;
     |a| a.wrapping_abs() => i8x16_abs: i8, i16x8_abs: i16, i32x4_abs: i32, i64x2_abs: i64;
@@ -167,7 +167,7 @@ by_type!(replace i32x4_replace_lane: i32, u32x4_replace_lane: u32, f32x4_replace
     u64x2_replace_lane: u64);
 by_type!(shift i16x8_shl: i16 wrapping_shl, i32x4_shl: i32 wrapping_shl, i64x2_shl: i64 wrapping_shl,
     i16x8_shr: i16 wrapping_shr, u16x8_shr: u16 wrapping_shr, i32x4_shr: i32 wrapping_shr,
-    u32x4_shr: u32 wrapping_shr, u64x2_shr: u64 wrapping_shr);
+    u32x4_shr: u32 wrapping_shr, i64x2_shr: i64 wrapping_shr, u64x2_shr: u64 wrapping_shr);
 by_type!(shift i8x16_shl: i8 wrapping_shl, i8x16_shr: i8 wrapping_shr, u8x16_shr: u8 wrapping_shr);
 by_type!(extend i16x8_extend_low_i8x16: i8 i16 0, i16x8_extend_high_i8x16: i8 i16 8,
     u16x8_extend_low_u8x16: u8 u16 0, u16x8_extend_high_u8x16: u8 u16 8,

@@ -8,14 +8,14 @@
 mod columns;
 
 use super::Piece;
-use super::convert;
 use super::indexed::read_run;
 use super::parallel::Disjoint;
 use super::scratch::{Scratch, ScratchBuffer};
 use super::simd::*;
+use super::{convert, reduce};
 use crate::dtype::DType;
 use crate::error::Result;
-use crate::kernel::{Lanes, Step};
+use crate::kernel::{Lanes, Reduction, Step};
 use bytemuck::{cast_slice, cast_slice_mut};
 use std::slice::Iter;
 
@@ -25,6 +25,8 @@ const BLOCK: usize = 512;
 const GROUP: usize = 16;
 /// From this length on, a radix sort is faster than a comparison sort.
 const RADIX_FROM: usize = 256;
+/// A list of up to this many entries is kept in order all along.
+const MAX_INSERTED: usize = GROUP;
 const SIGN: u32 = 1 << 31;
 
 struct SortLane<'a> {
@@ -58,11 +60,17 @@ impl<'a> SortLane<'a> {
         [start, stride, len]: [usize; 3],
         descending: bool,
     ) -> Self {
-        let lane = Self { bytes, dtype, start, stride, len, descending, is_small: false };
-        let (bias, limit) = if dtype == DType::I64 { (1 << 31, 1 << 32) } else { (0, 1 << 31) };
-        let is_small = matches!(dtype, DType::I64 | DType::U64)
-            && (0..len).all(|position| lane.wide_bits(position).wrapping_add(bias) < limit);
-        Self { is_small, ..lane }
+        let bias = if dtype == DType::I64 { 1 << 31 } else { 0 };
+        let is_small = matches!(dtype, DType::I64 | DType::U64) && {
+            let (lane, mut bits) = (&bytes.as_chunks().0[start..=start + (len - 1) * stride], 0);
+            for position in 0..len {
+                // SAFETY: the slice ends with the lane's last element.
+                bits |= u64::from_le_bytes(unsafe { *lane.get_unchecked(position * stride) })
+                    .wrapping_add(bias);
+            }
+            bits < (1 << 31) + bias
+        };
+        Self { bytes, dtype, start, stride, len, descending, is_small }
     }
 
     fn is_wide(&self) -> bool {
@@ -89,37 +97,31 @@ impl<'a> SortLane<'a> {
     }
 
     /// `count` elements from `first` on, in 32 bits each and in whole groups, whose spare members are
-    /// unspecified. Wide elements come as their keys.
+    /// unspecified. Wide elements come as the upper halves of their signed keys.
     fn words<'r>(&'r self, first: usize, count: usize, room: &'r mut [u32]) -> &'r [u8] {
         let (start, width) = (self.start + first * self.stride, self.dtype.size());
-        let widened = self.dtype.summed();
-        if self.is_wide() {
-            for (offset, key) in room[..count].iter_mut().enumerate() {
-                *key = key_of(self.wide_key(first + offset));
-            }
-        } else if self.is_small {
-            for (offset, word) in room[..count].iter_mut().enumerate() {
-                *word = self.wide_bits(first + offset) as u32;
-            }
-        } else if self.stride == 1 {
-            let source = &self.bytes[start * width..][..count * width];
-            if self.dtype == widened && count.is_multiple_of(GROUP) {
-                return source;
-            }
-            convert::convert(self.dtype, source, widened, cast_slice_mut(room));
-        } else {
-            let mut packed = Scratch::<{ BLOCK * 4 }>::new();
-            let packed = &mut packed.as_slice()[..count * width];
-            read_run(self.dtype, self.bytes, start, self.stride as isize, packed);
-            convert::convert(self.dtype, packed, widened, cast_slice_mut(room));
+        let mut scratch = Scratch::<{ BLOCK * 8 + 16 }>::new();
+        let packed = scratch.as_slice::<u8>();
+        if self.stride == 1 && width == 4 && count.is_multiple_of(GROUP) {
+            return &self.bytes[start * width..][..count * width];
         }
+        read_run(self.dtype, self.bytes, start, self.stride as isize, &mut packed[..count * width]);
+        if self.is_wide() {
+            let pairs = &mut packed.as_chunks_mut().0[..count.div_ceil(2)];
+            columns::to_keys(pairs, self.dtype, self.descending);
+        }
+        // Of 64 bits, this keeps the lower half of an element, or the upper half of a key.
+        let (from, to) =
+            if width == 8 { (DType::U64, DType::U32) } else { (self.dtype, self.dtype.summed()) };
+        let skipped = if self.is_wide() { 4 } else { 0 };
+        convert::convert(from, &packed[skipped..][..count * width], to, cast_slice_mut(room));
         cast_slice(&room[..count.next_multiple_of(GROUP)])
     }
 
     /// How [`Lane::words`] become keys.
     fn order(&self) -> Order {
         if self.is_wide() {
-            return Order { floats: false, flip: 0 };
+            return Order { floats: false, flip: SIGN };
         }
         Order::of(self.dtype, self.descending)
     }
@@ -147,29 +149,56 @@ impl<'a> SortLane<'a> {
         let mut scratch = Scratch::<{ BLOCK * 4 }>::new();
         let (order, mut keys) = (self.order(), [0; GROUP]);
         // `worst` is the greatest key that may still be among the first `keep`.
-        let (mut held, mut worst) = (0, u32::MAX);
+        let (mut held, mut worst, is_short) = (0, u32::MAX, keep <= MAX_INSERTED);
+        // A later element with an equal key loses the tie, unless the key is only the upper half of a
+        // 64-bit element.
+        let to_beat = |last: u64| key_of(last).saturating_sub(u32::from(!self.is_wide()));
         for first in (0..self.len).step_by(BLOCK) {
             let count = BLOCK.min(self.len - first);
             let groups = self.words(first, count, scratch.as_slice()).as_chunks().0;
+            if first == 0 && is_short && count >= 2 * GROUP {
+                worst = order.bound(&groups[..count / GROUP], keep);
+            }
             let mut rest = groups.iter();
             while let Some(mut passing) = order.next_passing(&mut rest, worst, &mut keys) {
                 let which = groups.len() - rest.len() - 1;
                 passing &= (1 << GROUP.min(count - which * GROUP)) - 1;
-                if held + passing.count_ones() as usize > entries.len() {
+                if !is_short && held + passing.count_ones() as usize > entries.len() {
                     self.sort(&mut entries[..held], spare);
-                    // A later element with an equal key loses the tie, unless the key is only the
-                    // upper half of a 64-bit element.
-                    held = keep;
-                    worst = key_of(entries[keep - 1]).saturating_sub(u32::from(!self.is_wide()));
+                    (held, worst) = (keep, to_beat(entries[keep - 1]));
                 }
                 while passing != 0 {
                     let member = passing.trailing_zeros() as usize % GROUP;
-                    entries[held] = entry(keys[member], first + which * GROUP + member);
-                    (held, passing) = (held + 1, passing & (passing - 1));
+                    let own = entry(keys[member], first + which * GROUP + member);
+                    passing &= passing - 1;
+                    if !is_short {
+                        (entries[held], held) = (own, held + 1);
+                    } else if keys[member] <= worst {
+                        self.insert(own, held, &mut entries[..keep]);
+                        held = keep.min(held + 1);
+                        worst = if held == keep { to_beat(entries[keep - 1]) } else { worst };
+                    }
                 }
             }
         }
-        self.sort(&mut entries[..held], spare);
+        if !is_short {
+            self.sort(&mut entries[..held], spare);
+        }
+    }
+
+    /// Inserts the lane's latest entry among the `held` sorted ones. If the list is full, its last goes.
+    #[inline(always)]
+    fn insert(&self, own: u64, mut held: usize, list: &mut [u64]) {
+        let wide_key = |entry| self.wide_key(position_of(entry));
+        while let Some(&other) = list.get(held.wrapping_sub(1)) {
+            let is_tied = key_of(own) == key_of(other) && self.is_wide();
+            if own > other && !(is_tied && wide_key(own) < wide_key(other)) {
+                break;
+            }
+            list.get_mut(held).into_iter().for_each(|slot| *slot = other);
+            held -= 1;
+        }
+        list.get_mut(held).into_iter().for_each(|slot| *slot = own);
     }
 }
 
@@ -185,6 +214,22 @@ impl Order {
     fn of(dtype: DType, descending: bool) -> Self {
         let sign = if dtype.summed() == DType::U32 { 0 } else { SIGN };
         Self { floats: dtype.is_float(), flip: if descending { !sign } else { sign } }
+    }
+
+    /// A key that at least `keep` of these groups' keys are at most, and seldom many more. It is one
+    /// of the least keys of each place in a group.
+    fn bound(self, groups: &[[u8; GROUP * 4]], keep: usize) -> u32 {
+        let (mut rest, mut keys, mut least) = (groups.iter(), [0; GROUP], [i32x4_splat(-1); 4]);
+        while self.next_passing(&mut rest, u32::MAX, &mut keys).is_some() {
+            // SAFETY: the keys are four vectors.
+            unroll!(i in 4 => { least[i] = u32x4_min(least[i], unsafe { load(keys.as_ptr().add(4 * i)) }) });
+        }
+        // SAFETY: as above.
+        unroll!(i in 4 => { unsafe { store(keys.as_mut_ptr().add(4 * i), least[i]) } });
+        keys.iter().fold(u32::MAX, |bound, &key| {
+            let are_too_few = (passing(least, u32x4_splat(key)).count_ones() as usize) < keep;
+            bound.min(key | u32::from(are_too_few).wrapping_neg())
+        })
     }
 
     /// Takes groups until one has a key that is at most `worst`. Stores that group's keys, and gives
@@ -292,8 +337,13 @@ pub fn sort(
     output: &mut [u8],
     piece: Piece,
 ) -> Result<()> {
-    let (input, output) = (&step.inputs[0], Disjoint::<u32>::new(cast_slice_mut(output)));
     let lanes = Lanes { outer, len, inner };
+    // The first in order is the extreme, unless a NaN is taken for that.
+    let extreme = if descending { Reduction::ArgMax } else { Reduction::ArgMin };
+    if keep == 1 && piece == Piece::WHOLE && !reduce::run(step, extreme, lanes, inputs, output)? {
+        return Ok(());
+    }
+    let (input, output) = (&step.inputs[0], Disjoint::<u32>::new(cast_slice_mut(output)));
     if columns::suits(lanes, keep) {
         return columns::select((input, inputs[0]), lanes, keep, descending, &output, piece);
     }

@@ -26,6 +26,11 @@ fn rem_i32(a: i32, b: i32) -> i32 {
   return select(size, -size, a < 0);
 }
 
+fn mod_i32(a: i32, b: i32) -> i32 {
+  let rest = rem_i32(a, b);
+  return select(rest, rest + b, rest != 0 && (rest ^ b) < 0);
+}
+
 fn pow_u32(a: u32, b: u32) -> u32 {
   var result = 1u;
   var square = a;
@@ -160,6 +165,11 @@ fn div_i64(a: vec2u, b: vec2u) -> vec2u {
 fn rem_i64(a: vec2u, b: vec2u) -> vec2u {
   let size = rem_u64(abs_i64(a), abs_i64(b));
   return select(size, neg_u64(size), is_negative_i64(a));
+}
+
+fn mod_i64(a: vec2u, b: vec2u) -> vec2u {
+  let rest = rem_i64(a, b);
+  return select(rest, add_u64(rest, b), any(rest != vec2u()) && is_negative_i64(rest ^ b));
 }
 
 fn pow_u64(a: vec2u, b: vec2u) -> vec2u {
