@@ -14,7 +14,7 @@ export interface WorkerSetup {
 export interface ThreadExports {
   useThreads(threads: number, leastCost: number): void;
   makeRoom(bytes: number): number;
-  runChunk(work: number, chunk: number, thread: number): void;
+  runChunk(work: number, turn: number, thread: number): void;
   /** From wasm-bindgen. In every instance but the first, it allocates a stack at `__stack_alloc`. */
   __wbindgen_start(stackBytes: number): void;
   __stack_alloc: WebAssembly.Global;
@@ -28,7 +28,7 @@ export const liftStackLimits = (wasm: ThreadExports): void =>
 
 /** Places among the shared words. Those that threads race for have a cache line each. */
 export const Word = {
-  /** Chunks that nobody has taken. Idle workers sleep on it. */
+  /** Chunks that nobody has taken, or less once there are none. Idle workers sleep on it. */
   untaken: 0,
   unfinished: 16,
   work: 32,
@@ -47,16 +47,21 @@ export const WORDS = Word.fault + 1 + FAULT_LENGTH;
  * long: where cores are short, it spins in the place of a thread that has work.
  */
 const SPIN_MS = 0.15;
+/**
+ * The threads of a long job finish further apart, and sleepers wake one after another. So each also
+ * stays up for this share of the time that it has worked, up to a limit.
+ */
+const LINGER = { share: 0.25, ms: 2 };
 
 const pause = (Atomics as { pause?: () => void }).pause ?? (() => {});
 
 /** Returns true once the word is not `value`, or false if it stays so for a while. */
-export function spin(words: Int32Array, word: number, value: number): boolean {
+export function spin(words: Int32Array, word: number, value: number, workedMs: number): boolean {
   let end: number | undefined;
   for (let turn = 1; Atomics.load(words, word) === value; turn++) {
     pause();
     if (turn % 256 > 0) continue;
-    end ??= performance.now() + SPIN_MS;
+    end ??= performance.now() + SPIN_MS + Math.min(workedMs * LINGER.share, LINGER.ms);
     if (performance.now() > end) return false;
   }
   return true;
@@ -68,10 +73,10 @@ export function finishChunk(words: Int32Array): void {
 
 /** Takes chunks and runs them until none is left. If one traps, it throws and leaves it unfinished. */
 export function takeChunks(words: Int32Array, wasm: ThreadExports, thread: number): void {
-  for (;;) {
-    const left = Atomics.load(words, Word.untaken);
-    if (left === 0) return;
-    if (Atomics.compareExchange(words, Word.untaken, left, left - 1) !== left) continue;
+  while (Atomics.load(words, Word.untaken) > 0) {
+    // Unlike an exchange, a subtraction need not be tried again when many threads race.
+    const left = Atomics.sub(words, Word.untaken, 1);
+    if (left <= 0) return;
     // While a chunk is unfinished, the caller posts no other work.
     wasm.runChunk(words[Word.work] as number, (words[Word.chunks] as number) - left, thread);
     finishChunk(words);

@@ -42,7 +42,7 @@ export function sharedMemory(): WebAssembly.Memory | string {
 /** Whether this thread may sleep in `Atomics.wait`. A page's main thread may not. */
 function mayBlock(words: Int32Array): boolean {
   try {
-    return Atomics.wait(words, Word.untaken, -1, 0) === "not-equal";
+    return Atomics.wait(words, Word.fault, -1, 0) === "not-equal";
   } catch {
     return false;
   }
@@ -118,8 +118,7 @@ export class Pool {
     this.#wasm.runChunk(work, 0, 0);
     finishChunk(words);
     takeChunks(words, this.#wasm, 0);
-    const ownMs = performance.now() - start;
-    this.#waitForWorkers(PATIENCE.ms + PATIENCE.factor * ownMs);
+    this.#waitForWorkers(performance.now() - start);
 
     const length = Atomics.load(words, Word.fault);
     if (length === 0) return;
@@ -127,14 +126,15 @@ export class Pool {
     throw new Error(`a thread failed: ${text}`);
   }
 
-  #waitForWorkers(patienceMs: number): void {
+  #waitForWorkers(workedMs: number): void {
     const words = this.#words;
+    const patienceMs = PATIENCE.ms + PATIENCE.factor * workedMs;
     for (let waitedMs = 0; ; ) {
       const left = Atomics.load(words, Word.unfinished);
       if (left === 0) return;
       if (waitedMs > patienceMs) throw new Error("a thread failed: it stopped answering");
       const start = performance.now();
-      if (!spin(words, Word.unfinished, left) && this.#mayBlock) {
+      if (!spin(words, Word.unfinished, left, workedMs) && this.#mayBlock) {
         Atomics.wait(words, Word.unfinished, left, WAIT_STEP_MS);
       }
       waitedMs += Math.min(performance.now() - start, WAIT_STEP_MS);

@@ -39,6 +39,15 @@ function report(words: Int32Array, fault: unknown): void {
   for (let i = 0; i < text.length; i++) words[Word.fault + 1 + i] = text.charCodeAt(i);
 }
 
+/** Returns when there may be chunks to take, or fewer threads in use. */
+function awaitWork(words: Int32Array, workedMs: number): void {
+  for (;;) {
+    const left = Atomics.load(words, Word.untaken);
+    if (left > 0) return;
+    if (!spin(words, Word.untaken, left, workedMs)) return void Atomics.wait(words, Word.untaken, left);
+  }
+}
+
 /** Returns only after a trap, which it reports to the caller. */
 export function serve(setup: WorkerSetup, ready: () => void): void {
   const { words, thread } = setup;
@@ -49,8 +58,9 @@ export function serve(setup: WorkerSetup, ready: () => void): void {
       const inUse = Atomics.load(words, Word.inUse);
       if (thread >= inUse) Atomics.wait(words, Word.inUse, inUse);
       else {
+        const start = performance.now();
         takeChunks(words, wasm, thread);
-        if (!spin(words, Word.untaken, 0)) Atomics.wait(words, Word.untaken, 0);
+        awaitWork(words, performance.now() - start);
       }
     }
   } catch (fault) {

@@ -64,15 +64,15 @@ pub fn threads_for(tasks: usize, cost: usize) -> usize {
 
 /// A job that is also given the index of a workspace that no other thread is using.
 type SlotJob<'a> = &'a (dyn Fn(Range<usize>, usize) -> Result<()> + Sync);
-/// Runs one chunk, given its index in the round and the number of the thread.
+/// Runs one chunk, given how many were handed out before it and the number of the thread.
 type ChunkRunner<'a> = &'a (dyn Fn(usize, usize) + Sync);
 
 /// # Safety
 /// `work` must be what a `run` that has not returned was given.
 #[unsafe(export_name = "runChunk")]
-unsafe extern "C" fn run_chunk(work: *const u8, chunk: usize, thread: usize) {
+unsafe extern "C" fn run_chunk(work: *const u8, turn: usize, thread: usize) {
     // SAFETY: `ParallelRun::run_round` keeps the closure alive until `run` returns.
-    unsafe { (*work.cast::<ChunkRunner>())(chunk, thread) }
+    unsafe { (*work.cast::<ChunkRunner>())(turn, thread) }
 }
 
 /// One parallel job, run in rounds. Most jobs need only one round. Chunks that run out of scratch
@@ -80,8 +80,8 @@ unsafe extern "C" fn run_chunk(work: *const u8, chunk: usize, thread: usize) {
 pub struct ParallelRun {
     chunks: Chunks,
     threads: usize,
-    /// The chunks that have not succeeded yet, each with its result if it ran in this round.
-    pending: Vec<(usize, Option<Result<()>>)>,
+    /// For each chunk, once it has run.
+    results: Vec<Option<Result<()>>>,
     workspace_len: usize,
     workspaces: Option<Workspaces>,
 }
@@ -89,15 +89,15 @@ pub struct ParallelRun {
 impl ParallelRun {
     pub fn new(tasks: usize, cost: usize, threads: usize) -> Self {
         let chunks = Chunks::new(tasks, threads, LEAST_COST.load(Relaxed) / 2 / cost);
-        let pending = (0..chunks.count()).map(|chunk| (chunk, None)).collect();
+        let results = (0..chunks.count()).map(|_| None).collect();
         let workspace_len = USUAL_WORKSPACE.load(Relaxed);
-        Self { chunks, threads, pending, workspace_len, workspaces: None }
+        Self { chunks, threads, results, workspace_len, workspaces: None }
     }
 
     /// Allocates the next round's scratch memory, and gives its number of slots if there was room.
     pub fn prepare_round(&mut self) -> Option<usize> {
         // Any started worker may take a chunk, even if the thread count has just been lowered.
-        let slots = self.pending.len().min(STARTED.load(Relaxed));
+        let slots = self.results.len().min(STARTED.load(Relaxed));
         self.workspaces = None;
         self.workspaces = Some(Workspaces::new(slots, self.workspace_len).ok()?);
         Some(slots)
@@ -105,33 +105,31 @@ impl ParallelRun {
 
     /// Gives the job's result, unless it needs another round.
     pub fn run_round(&mut self, job: SlotJob) -> Option<Result<()>> {
-        let (chunks, count) = (self.chunks, self.pending.len());
+        let (chunks, count) = (&self.chunks, self.results.len());
         let workspaces = self.workspaces.as_ref().expect("the round is prepared");
-        let (each, pending) = (&workspaces.each[..], Disjoint::new(&mut self.pending));
-        let work: ChunkRunner = &|index, thread| {
-            let slot = if each.len() == count { index } else { thread };
-            // After a shortfall the slot's state may be half built, so its chunks wait a round.
-            if each[slot].shortfall() > 0 {
-                return;
-            }
-            // SAFETY: each chunk runs once, and a thread runs one chunk at a time.
+        let (each, results) = (&workspaces.each[..], Disjoint::new(&mut self.results));
+        let work: ChunkRunner = &|turn, thread| {
+            let (slot, chunk) = (if each.len() == count { turn } else { thread }, chunks.take(thread));
+            // SAFETY: each chunk is taken once, and a thread runs one chunk at a time.
             unsafe {
-                let (chunk, result) = &mut pending.slice(index..index + 1)[0];
-                *result = Some(each[slot].enter(|| job(chunks.range(*chunk), slot)));
+                let (result, tasks) = (&mut results.slice(chunk..chunk + 1)[0], chunks.range(chunk));
+                // After a shortfall the slot's state may be half built, so its chunks wait a round.
+                if !tasks.is_empty() && !matches!(result, Some(Ok(()))) && each[slot].shortfall() == 0 {
+                    *result = Some(each[slot].enter(|| job(tasks, slot)));
+                }
             }
         };
         let allocations = heap::sealed(|| run((&raw const work).cast(), count, self.threads));
 
-        self.pending.retain(|(_, result)| !matches!(result, Some(Ok(()))));
         let shortfall = each.iter().map(Workspace::shortfall).fold(0, usize::max);
-        if self.pending.is_empty() {
-            ALLOCATIONS_IN_JOBS.fetch_add(allocations, Relaxed);
-            return Some(Ok(()));
-        }
         if shortfall == 0 {
-            return self.pending[0].1.take();
+            let failed = self.results.iter_mut().find(|result| matches!(result, Some(Err(_))));
+            if failed.is_none() {
+                ALLOCATIONS_IN_JOBS.fetch_add(allocations, Relaxed);
+            }
+            return failed.map_or(Some(Ok(())), Option::take);
         }
-        self.pending.iter_mut().for_each(|(_, result)| *result = None);
+        self.chunks.restore();
         // An extra eighth allows for rounding up to the arena's units.
         let more = shortfall.saturating_add(shortfall / 8).max(self.workspace_len);
         self.workspace_len = self.workspace_len.saturating_add(more);
