@@ -217,6 +217,11 @@ fn lower(op: &ConvTranspose2d, cx: &mut Lowering) -> Result<Views> {
 
     let mut parts = Vec::new();
     for rows in &down.runs {
+        if rows.taps == 0 {
+            parts
+                .push((down.place(unreached.clone(), 2, rows), down.place(whole.clone(), 2, rows)));
+            continue;
+        }
         for columns in &across.runs {
             // Gives [n, group, row phase, column phase, channel, row period, column period].
             let cut = |view: &View| {
@@ -224,7 +229,7 @@ fn lower(op: &ConvTranspose2d, cx: &mut Lowering) -> Result<Views> {
                 grouped(view, 1, groups).permuted(&[0, 1, 3, 5, 2, 4, 6])
             };
             let place = cut(&whole);
-            if rows.taps == 0 || columns.taps == 0 {
+            if columns.taps == 0 {
                 parts.push((cut(&unreached), place));
                 continue;
             }

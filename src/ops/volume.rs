@@ -102,7 +102,15 @@ impl Conv3d {
     }
 
     fn lower(&self, cx: &mut Lowering) -> Result<Views> {
-        let (([volumes, filter], slides), plan) = (self.geometry()?, &mut *cx.plan);
+        let (([mut volumes, filter], mut slides), plan) = (self.geometry()?, &mut *cx.plan);
+        // A window of one tap only picks positions, which a slice does too.
+        if slides.iter().all(|slide| slide.window == 1 && slide.padding == [Dim::ZERO; 2]) {
+            for (axis, slide) in (2..).zip(&mut slides) {
+                let count = slide.output(false)?;
+                (volumes, *slide) =
+                    (volumes.sliced(axis, 0, count, slide.stride), Slide::still(count));
+            }
+        }
         let (depth, height, width) = (slides[0], slides[1], slides[2]);
         let (own, taps) = (&volumes.shape, &filter.shape);
         let is_still = |slide: &Slide| {

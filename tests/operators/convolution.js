@@ -179,6 +179,12 @@ const GENERAL = [
   [[1, 33, 9, 41], [1, 33, 3, 3], SAME],
   [[1, 20, 4, 70], [2, 20, 2, 3], { strides: [1, 2] }],
   [[1, 2, 5, 29], [5, 2, 3, 3], { dilations: [1, 2], padding: [1, 1, 2, 2] }],
+  // Blocks that are read where they lie, rows that no tap reads, and a long sum for one filter.
+  [[2, 4, 9, 31], [4, 2, 1, 1], { groups: 2 }],
+  [[1, 3, 33, 33], [6, 3, 1, 1], {}],
+  [[2, 3, 9, 45], [3, 1, 3, 2], { groups: 3, strides: [2, 1], dilations: [1, 2] }],
+  [[1, 3, 37, 41], [3, 1, 1, 2], { groups: 3, strides: [2, 3], padding: [1, 0, 0, 1] }],
+  [[1, 24, 6, 9], [1, 24, 5, 5], { padding: [2, 2, 2, 2] }],
 ];
 const DENSE_3X3 = [
   [[1, 16, 12, 12], [16, 16, 3, 3], SAME],

@@ -91,6 +91,8 @@ const SIZES = [
   [6, 7, 1100],
   [0, 3, 2],
   [3, 0, 2],
+  [700, 3, 9],
+  [90, 3, 3],
 ];
 const LARGE_SIZES = [
   [127, 383, 769],
@@ -200,6 +202,11 @@ export default [
         dtype: HOT,
       },
       matmulCall,
+    ),
+    group(
+      { dtype: [...FLOATS, "int32", "int64"], batches: [[[9], [9]]], size: [[6, 17, 1]] },
+      (c, data) => operands(c, (dtype, shape) => data.among(dtype, shape, [-2, -1, 1, 2, 3])),
+      { tolerance: exact },
     ),
     group({ special: [NaN, Infinity], size: [[19, 21, 23]], dtype: HOT }, (c, data) =>
       matmulCall(c, data).map((x) => data.sprinkle(x, [c.special, 0], 90)),

@@ -4,10 +4,12 @@
 mod softmax;
 mod sweep;
 
+use super::copy::move_run;
 use super::matmul::gemm::even_size;
 use super::matmul::operand::piece;
 use super::parallel::{self, Disjoint};
 use super::scratch::ScratchBuffer;
+use super::simd::unroll;
 use super::{Buffer, Piece, convert};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -143,13 +145,26 @@ pub fn run(
     Ok(())
 }
 
+/// A head's row is so short that a conversion's set-up would take longer than copying it.
+fn convert_row(from: DType, source: &[u8], to: DType, target: &mut [u8]) {
+    if from != to {
+        return convert::convert(from, source, to, target);
+    }
+    assert_eq!(source.len(), target.len());
+    // SAFETY: the slices are equally long.
+    unsafe { move_run(1, source.as_ptr(), 1, target.as_mut_ptr(), 1, source.len()) }
+}
+
 impl Call<'_> {
     /// The position in an input of the element at `index`, which may leave out trailing zeros.
-    fn position(&self, input: usize, index: &[usize]) -> usize {
-        let view = &self.views[input];
-        index.iter().zip(&view.strides).fold(view.offset, |at, (&index, &stride)| {
-            at.wrapping_add_signed((index as isize).wrapping_mul(stride))
-        })
+    #[inline(always)]
+    fn position<const N: usize>(&self, input: usize, index: &[usize; N]) -> usize {
+        let (view, mut at) = (&self.views[input], self.views[input].offset);
+        let strides = &view.strides[..N];
+        unroll!(axis in [0 1 2 3] N => {
+            at = at.wrapping_add_signed((index[axis] as isize).wrapping_mul(strides[axis]));
+        });
+        at
     }
 
     /// A row's batch, head and query.
@@ -189,12 +204,8 @@ impl Call<'_> {
             let [batch, head, query] = self.index(rows, row);
             let start = ((batch * self.queries + query) * heads + head) * len;
             // SAFETY: the caller's promise.
-            convert::write(
-                state.sums(),
-                self.output_dtype,
-                unsafe { self.output.slice(start..start + len) },
-                0,
-            );
+            let target = unsafe { self.output.slice(start..start + len) };
+            convert_row(DType::F32, cast_slice(state.sums()), self.output_dtype, target);
         }
         Ok(())
     }

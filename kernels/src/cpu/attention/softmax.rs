@@ -32,8 +32,8 @@ fn update(values: &mut [f32], mut change: impl FnMut(v128, usize) -> v128) {
 
 impl Running<'_> {
     /// Starts with no keys, or with one that has this score and this weight, and a value of zeros.
+    /// The state holds zeros.
     pub fn start(&mut self, sink: Option<(f32, f32)>) {
-        self.0.fill(0.0);
         // The least finite float stands for −∞, so that no difference of scores is NaN.
         self.0[0] = f32::MIN;
         if let Some((score, weight)) = sink {

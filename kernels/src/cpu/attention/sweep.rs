@@ -1,7 +1,7 @@
 //! Takes rows through the keys a block at a time: scores, weights, and weighted sums of values.
 
 use super::softmax::STATE_HEADER;
-use super::{Call, FEW_ROWS, Rows};
+use super::{Call, FEW_ROWS, Rows, convert_row};
 use crate::cpu::convert;
 use crate::cpu::indexed::read_run;
 use crate::cpu::math::{self, Wide};
@@ -92,15 +92,14 @@ impl<'a> Sweeper<'a> {
     ) -> impl Iterator<Item = Range<usize>> + use<> {
         let call = self.call;
         let sinks = call.sinks.filter(|_| keys.start == 0);
-        let queries = cast_slice_mut::<u8, f32>(&mut self.queries).chunks_exact_mut(call.depth);
+        cast_slice_mut::<f32, u8>(states).fill(0);
+        let (view, queries) = (&call.views[0], self.queries.chunks_exact_mut(4 * call.depth));
         for (number, (row, query)) in rows.range.clone().zip(queries).enumerate() {
-            let index = call.index(rows, row);
-            convert::read(call.views[0].dtype, call.inputs[0], call.position(0, &index), query);
+            let (index, size) = (call.index(rows, row), view.dtype.size());
+            let stored = &call.inputs[0][call.position(0, &index) * size..][..call.depth * size];
+            convert_row(view.dtype, stored, F32, query);
             call.state(states, number).start(sinks.map(|input| {
-                (
-                    cast_slice::<u8, f32>(call.inputs[input])[call.position(input, &index[1..2])],
-                    unit,
-                )
+                (cast_slice::<u8, f32>(call.inputs[input])[call.position(input, &[index[1]])], unit)
             }));
         }
         let start = call.window(rows, rows.range.start).start.max(keys.start);
@@ -270,8 +269,9 @@ fn finish_scores(
         }),
     }
     let window = call.window(rows, row);
-    let [start, end] =
-        [window.start, window.end].map(|key| key.clamp(keys.start, keys.end) - keys.start);
-    scores[..start].fill(f32::NEG_INFINITY);
-    scores[end..].fill(f32::NEG_INFINITY);
+    if window.start > keys.start || window.end.min(keys.end) < keys.start + len {
+        let place = |key: usize| key.clamp(keys.start, keys.end) - keys.start;
+        scores[..place(window.start)].fill(f32::NEG_INFINITY);
+        scores[place(window.end)..].fill(f32::NEG_INFINITY);
+    }
 }

@@ -1,15 +1,16 @@
 //! Depthwise convolutions, in which each output channel reads one input channel. With channels first,
 //! groups of a few channels run here too, since a GEMM would unfold their patches for too few filters.
 //!
-//! A block of the image is copied with its padding, so that every tap is at a fixed offset. With
-//! channels first, a register tile is four rows of neighbouring pixels; a strided row is first
-//! split into its phases, so that those pixels are adjacent. A row that is left over is cut in four.
+//! A block of the image is copied with its padding, so that every tap is at a fixed offset; one that
+//! needs no padding or other change is read where it lies. With channels first, a register tile is four
+//! rows of neighbouring pixels; a strided row is first split into its phases, so that those pixels are
+//! adjacent. A row that is left over fills a tile by itself.
 //! With channels last, a tile is four pixels of neighbouring channels. Small planes would fill few
 //! tiles, so they are transposed to channels last and back.
 
 use super::Conv;
 use super::image::{Region, inside, origin};
-use crate::cpu::matmul::gemm::{MAX_DEPTH, even_size};
+use crate::cpu::matmul::gemm::even_size;
 use crate::cpu::matmul::grid::Grid;
 use crate::cpu::matmul::inner::Lines;
 use crate::cpu::matmul::lane::*;
@@ -26,6 +27,11 @@ const MAX_STRIDE: usize = 4;
 const MAX_GROUP_INPUTS: usize = 8;
 /// With one or two filters, even this many channels are not worth unfolding.
 const MAX_LONE_INPUTS: usize = 64;
+/// A longer sum would lose accuracy, as it is not cut into blocks.
+const MAX_LONE_DEPTH: usize = 2048;
+/// With this few terms and this many pixels, a GEMM's tiles would spend their time storing.
+const SHALLOW: usize = 4;
+const MANY_PIXELS: usize = 1024;
 /// The results in a block with channels first.
 const BLOCK_PIXELS: usize = 4096;
 /// A plane with no side longer than this is small. With channels last, it is also a block's height.
@@ -44,14 +50,11 @@ impl Conv<'_> {
         let small = |axis| self.span(axis) <= MAX_SPAN && self.sliding.strides[axis] <= MAX_STRIDE;
         let (most_inputs, most_outputs) = match self.outputs {
             _ if self.channels_last => (1, 1),
-            ..=2 if self.depth() <= MAX_DEPTH => (MAX_LONE_INPUTS, 2),
+            ..=2 if self.depth() <= MAX_LONE_DEPTH => (MAX_LONE_INPUTS, 2),
+            _ if self.depth() <= SHALLOW && self.pixels() >= MANY_PIXELS => (SHALLOW, usize::MAX),
             _ => (MAX_GROUP_INPUTS, 4),
         };
-        // A pointwise GEMM unfolds nothing.
-        (self.inputs == 1 || self.inputs <= most_inputs && self.depth() > self.inputs)
-            && self.outputs <= most_outputs
-            && small(0)
-            && small(1)
+        self.inputs <= most_inputs && self.outputs <= most_outputs && small(0) && small(1)
     }
 
     /// `filter` is `[output channel, tap]`.
@@ -81,19 +84,28 @@ impl Conv<'_> {
         let block_height = even_size(height, most_rows, 4).min(height);
         let reach =
             |axis: usize, count: usize| (count - 1) * sliding.strides[axis] + self.span(axis);
-        let phases = if last { 1 } else { sliding.strides[1] };
-        let phase_len = reach(1, block_width).div_ceil(phases);
+        // Rows and phases that no tap reads are left out.
+        let row_step = if self.span(0) == 1 { sliding.strides[0] } else { 1 };
+        let steps = [row_step, if last { 1 } else { sliding.strides[1] }];
+        let staged_len = |axis: usize, count: usize| reach(axis, count).div_ceil(steps[axis]);
+        let (phases, phase_len) = (steps[1].min(self.span(1)), staged_len(1, block_width));
         let pitch = phases * phase_len * block_channels;
-        let (plane_len, window) = (reach(0, block_height) * pitch, taps / self.inputs);
-        let mut offsets = try_with_capacity(taps)?;
-        offsets.extend((0..taps).map(|tap| {
-            let y = tap % window / sliding.window[1] * sliding.dilations[0];
+        let (plane_len, window) = (staged_len(0, block_height) * pitch, taps / self.inputs);
+        // The taps' offsets in a staged block, and then in the image.
+        let mut offsets = try_with_capacity(2 * taps)?;
+        offsets.extend((0..2 * taps).map(|index| {
+            let (input, tap) = (index % taps / window, index % window);
+            let y = tap / sliding.window[1] * sliding.dilations[0];
             let x = tap % sliding.window[1] * sliding.dilations[1];
-            (tap / window * plane_len
-                + y * pitch
-                + (x % phases * phase_len + x / phases) * block_channels)
-                * lane
+            if index >= taps {
+                let at = images.at(0, input, y as isize, x as isize);
+                return (at as usize).wrapping_sub(images.bytes.as_ptr() as usize);
+            }
+            let column = x % steps[1] * phase_len + x / steps[1];
+            (input * plane_len + y * pitch + column * block_channels) * lane
         }));
+        let (staged_offsets, image_offsets) = offsets.split_at(taps);
+        let may_stay = !last && steps[1] == 1 && dtype != DType::F16;
         let weigh = match (dtype, last) {
             (DType::F64, true) => weigh::<Double, true>,
             (DType::F64, false) => weigh::<Double, false>,
@@ -128,24 +140,34 @@ impl Conv<'_> {
                 };
                 held = Some((own.start, weights));
                 let corner = [origin(sliding, 0, rows.start), origin(sliding, 1, columns.start)];
-                let size = [reach(0, rows.len()), phase_len];
+                let size = [staged_len(0, rows.len()), phase_len];
+                let is_inside = |axis: usize, len: usize| {
+                    inside(corner[axis], 1, len, images.size[axis]).len() == len
+                };
+                let first = own.start / self.outputs * self.inputs;
+                let start = images.at(image, first, corner[0], corner[1]);
+                let stride = images.strides[2].wrapping_mul(sliding.strides[0]) as isize;
+                let lying = Lines { start, stride };
+                let has_rows = is_inside(0, reach(0, rows.len()));
+                // The last tile of a row may read past its end.
+                let stays = may_stay && has_rows && is_inside(1, reach(1, columns.len())) && {
+                    let read = image_offsets[taps - 1] + columns.len() * lane + TILE_BYTES;
+                    images.bytes.as_ptr_range().end as usize - lying.line(rows.len() - 1) as usize
+                        >= read
+                };
                 let staged = match held_pixels {
+                    _ if stays => lying,
                     Some((key, staged)) if key == (group, block) => staged,
                     _ => {
-                        // The last tile of a row may read past its end.
                         let len =
                             (self.inputs - 1) * plane_len + size[0] * pitch + panel_width(dtype);
-                        let is_inside = |axis: usize, len: usize| {
-                            inside(corner[axis], 1, len, images.size[axis]).len() == len
-                        };
-                        let is_padded =
-                            !(is_inside(0, size[0]) && is_inside(1, phases * phase_len));
+                        let is_padded = !(has_rows && is_inside(1, steps[1] * phase_len));
                         let staged = pixels.stage(dtype, len, is_padded)?;
                         for part in 0..self.inputs * phases {
                             let (input, phase) = (part / phases, part % phases);
                             let corner = [corner[0], corner[1].saturating_add_unsigned(phase)];
-                            let region = Region { corner, size, step: phases };
-                            let first = own.start / self.outputs * self.inputs + input;
+                            let region = Region { corner, size, steps };
+                            let first = first + input;
                             // SAFETY: the scratch has room for every phase of every row.
                             unsafe {
                                 let to = staged
@@ -159,7 +181,7 @@ impl Conv<'_> {
                                 );
                             }
                         }
-                        pixels.staged(pitch * sliding.strides[0])
+                        pixels.staged(pitch * sliding.strides[0] / row_step)
                     }
                 };
                 held_pixels = Some(((group, block), staged));
@@ -184,7 +206,8 @@ impl Conv<'_> {
                             lines: lines.from(line),
                             count: area.rows - line,
                             bytes: area.columns * lane,
-                            offsets: &offsets,
+                            step: TILE_BYTES,
+                            offsets: if stays { image_offsets } else { staged_offsets },
                             weights,
                             place: place.at(line, 0),
                         };
@@ -213,6 +236,8 @@ struct Strip<'a> {
     lines: Lines,
     count: usize,
     bytes: usize,
+    /// The bytes from one tile to the next.
+    step: usize,
     offsets: &'a [usize],
     /// The weights: panels if `PER_LANE`, and otherwise one row that all SIMD lanes share.
     weights: Lines,
@@ -220,7 +245,7 @@ struct Strip<'a> {
 }
 
 impl Strip<'_> {
-    /// With channels first. Where rows are too few to fill a tile, four parts of each fill it.
+    /// With channels first. Where rows are too few to fill a tile, four neighbouring runs of each fill it.
     ///
     /// # Safety
     /// As for `weigh`.
@@ -231,17 +256,26 @@ impl Strip<'_> {
             return unsafe { weigh(self) };
         }
         for row in 0..self.count {
-            let quarters = |start: usize, bytes: usize| {
+            let runs = |start: usize, bytes: usize| {
                 let first = self.lines.line(row).wrapping_add(start);
-                let lines = Lines { start: first, stride: bytes as isize };
-                let place = OutputRows { stride: bytes, ..self.place.at(row, start) };
-                // SAFETY: the four parts are inside the row.
-                unsafe { weigh(&Strip { lines, count: TILE_ROWS, bytes, place, ..*self }) }
+                let lines = Lines { start: first, stride: TILE_BYTES as isize };
+                let place = OutputRows { stride: TILE_BYTES, ..self.place.at(row, start) };
+                // SAFETY: the runs are inside the row.
+                unsafe {
+                    weigh(&Strip {
+                        lines,
+                        count: TILE_ROWS,
+                        bytes,
+                        step: LEAST_BYTES,
+                        place,
+                        ..*self
+                    })
+                }
             };
-            quarters(0, self.bytes / LEAST_BYTES * TILE_BYTES);
+            runs(0, self.bytes / LEAST_BYTES * LEAST_BYTES);
             if !self.bytes.is_multiple_of(LEAST_BYTES) {
                 // The last tile overlaps those before it, and gives the same sums.
-                quarters(self.bytes - LEAST_BYTES, TILE_BYTES);
+                runs(self.bytes - LEAST_BYTES, TILE_BYTES);
             }
         }
     }
@@ -272,6 +306,6 @@ unsafe fn weigh<L: Lane, const PER_LANE: bool>(strip: &Strip) {
             }
             place.at(0, byte).put::<L, _>(sums, count, bytes - byte, false);
         }
-        byte += TILE_BYTES;
+        byte += strip.step;
     }
 }

@@ -23,7 +23,7 @@ pub fn origin(sliding: &Sliding, axis: usize, position: usize) -> isize {
 }
 
 pub struct Images<'a> {
-    bytes: &'a [u8],
+    pub bytes: &'a [u8],
     pub dtype: DType,
     pub batch: usize,
     pub channels: usize,
@@ -36,8 +36,8 @@ pub struct Images<'a> {
 pub struct Region {
     pub corner: [isize; 2],
     pub size: [usize; 2],
-    /// The distance in the image between the region's columns.
-    pub step: usize,
+    /// The distances in the image between the region's rows, and between its columns.
+    pub steps: [usize; 2],
 }
 
 impl<'a> Images<'a> {
@@ -80,10 +80,11 @@ impl<'a> Images<'a> {
         strides: [usize; 2],
     ) {
         let size = self.dtype.size();
-        let rows = inside(region.corner[0], 1, region.size[0], self.size[0]);
-        let columns = inside(region.corner[1], region.step, region.size[1], self.size[1]);
+        let rows = inside(region.corner[0], region.steps[0], region.size[0], self.size[0]);
+        let columns = inside(region.corner[1], region.steps[1], region.size[1], self.size[1]);
         let corner = self.at(image, channels.start, region.corner[0], region.corner[1]);
-        let from = Grid::new(corner, self.strides[2], self.strides[3].wrapping_mul(region.step));
+        let stride = |axis: usize| self.strides[2 + axis].wrapping_mul(region.steps[axis]);
+        let from = Grid::new(corner, stride(0), stride(1));
         let from = from.at(rows.start, columns.start);
         let to = Grid::new(to, strides[0] * size, strides[1] * size).at(rows.start, columns.start);
         // SAFETY: the rows and columns are those inside both the image and the region.

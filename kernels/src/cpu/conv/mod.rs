@@ -140,6 +140,15 @@ impl<'a> Conv<'a> {
             target.resum = Some(&resum);
         }
         match filter {
+            Filter::Strided(filter)
+                if self.is_depthwise() && self.is_pointwise() && !self.channels_last =>
+            {
+                // Each plane is then one long row.
+                let sliding = &Sliding { output: [1, self.pixels()], ..*self.sliding };
+                let images = Images { size: sliding.output, ..self.images };
+                Conv { images, sliding, filter: self.filter.clone(), ..*self }
+                    .depthwise(filter, &target)
+            }
             Filter::Strided(filter) if self.is_depthwise() => self.depthwise(filter, &target),
             Filter::Strided(filter) if self.suits_winograd() => {
                 self.winograd(filter, packed.map(|packed| &packed.bytes[..]), &target)
@@ -150,15 +159,17 @@ impl<'a> Conv<'a> {
         }
     }
 
-    /// For a 1×1 convolution, the image viewed as `[image, group, pixel, channel]`, which needs no
-    /// im2col.
-    fn pointwise(&self, image: &View) -> Option<View> {
+    /// Whether each output pixel reads just the input pixel in its own place.
+    fn is_pointwise(&self) -> bool {
         let Sliding { window, strides, padding, output, .. } = *self.sliding;
-        if (window, strides, padding, output) != ([1; 2], [1; 2], [0; 2], self.images.size) {
-            return None;
-        }
+        (window, strides, padding, output) == ([1; 2], [1; 2], [0; 2], self.images.size)
+    }
+
+    /// For a pointwise convolution, the image viewed as `[image, group, pixel, channel]`, which needs
+    /// no im2col.
+    fn pointwise(&self, image: &View) -> Option<View> {
         let shape = [self.images.batch, self.groups, self.inputs, self.pixels()];
-        Some(image.reshaped(&shape)?.swapped(2, 3))
+        Some(self.is_pointwise().then(|| image.reshaped(&shape))??.swapped(2, 3))
     }
 
     fn product(&self, image: Matrices, filter: Filter, target: &Target) -> Result<()> {
@@ -190,6 +201,7 @@ impl<'a> Conv<'a> {
             depth: self.depth(),
             left,
             right,
+            panels: if let Filter::Panels(panels) = filter { Some(panels) } else { None },
             right_period,
             origin: &|batch| area(batch).start,
             row_stride: stride,

@@ -1,7 +1,8 @@
-//! A fast path for the usual `float32` epilogue: a cast from `int32`, a factor, a bias, a residual
-//! and a clamp, each of them optional.
+//! A fast path for the usual `float32` epilogue: a cast from `int32`, a factor, a bias, a residual,
+//! a clamp and a function, each of them optional.
 
 use super::target::Area;
+use crate::cpu::map::loops::{self, Call, Loop, Operand, STEP};
 use crate::cpu::simd::*;
 use crate::dtype::DType;
 use crate::kernel::{Binary, Node, Step, View};
@@ -12,6 +13,7 @@ pub struct BiasClamp<'a> {
     terms: [BroadcastInput<'a>; 2],
     least: f32,
     greatest: f32,
+    function: Option<(Node, Loop)>,
 }
 
 /// A broadcast input. Each of `values` serves `repeats` neighbouring outputs, and the pattern then
@@ -59,7 +61,7 @@ impl<'a> BroadcastInput<'a> {
 }
 
 impl<'a> BiasClamp<'a> {
-    /// Matches the epilogue against `min(max(result · f + a + b, …), …)`, from its root down.
+    /// Matches the epilogue against `g(min(max(result · f + a + b, …), …))`, from its root down.
     pub fn new(step: &'a Step, inputs: &[&'a [u8]]) -> Option<Self> {
         let expr = step.expr.as_ref()?;
         let from_integers = expr.nodes.contains(&(Node::Result, DType::I32));
@@ -68,7 +70,10 @@ impl<'a> BiasClamp<'a> {
             return None;
         }
         let node = |id: u16| &expr.nodes[usize::from(id)].0;
-        let mut rest = node(expr.root());
+        let (mut rest, mut function) = (node(expr.root()), None);
+        if let &Node::Unary(_, operand) = rest {
+            (function, rest) = (Some((*rest, loops::choose(*rest, DType::F32))), node(operand));
+        }
         // If the outermost operation is `op`, removes it and gives its operand that is an input or
         // a constant.
         let mut peel = |op: Binary| {
@@ -105,7 +110,14 @@ impl<'a> BiasClamp<'a> {
             rest = node(sums);
         }
         let factor = factor.or(from_integers.then_some(BroadcastInput::all(&[1.0])));
-        (*rest == Node::Result).then_some(Self { from_integers, factor, terms, least, greatest })
+        (*rest == Node::Result).then_some(Self {
+            from_integers,
+            factor,
+            terms,
+            least,
+            greatest,
+            function,
+        })
     }
 
     /// Applies the epilogue to the area's sums, or leaves them alone and returns false.
@@ -118,6 +130,10 @@ impl<'a> BiasClamp<'a> {
         else {
             return false;
         };
+        // A function's loop works in whole steps.
+        if self.function.is_some() && !(4 * area.columns).is_multiple_of(STEP) {
+            return false;
+        }
         if let Some(factor) = self.factor {
             let Some((values, steps)) = factor.over(area) else { return false };
             let scale = if self.from_integers { scale::<true> } else { scale::<false> };
@@ -151,12 +167,12 @@ impl<'a> BiasClamp<'a> {
                 let (a_all, b_all, mut done) = (load_splat(a), load_splat(b), 0);
                 macro_rules! sweep {
                     (|$i:ident| $a:expr, $b:expr) => {
-                        while done + 8 <= len {
-                            unroll!(half in 2 => {
-                                let $i = done + 4 * half;
+                        while done + 16 <= len {
+                            unroll!(quarter in 4 => {
+                                let $i = done + 4 * quarter;
                                 store(sums.add($i), finish(load(sums.add($i)), $a, $b));
                             });
-                            done += 8;
+                            done += 16;
                         }
                     };
                 }
@@ -166,10 +182,21 @@ impl<'a> BiasClamp<'a> {
                     (_, 0) => sweep!(|i| load(a.add(i)), b_all),
                     _ => sweep!(|i| load(a.add(i)), load(b.add(i))),
                 }
+                while done + 4 <= len {
+                    let a = if a_steps[1] == 0 { a_all } else { load(a.add(done)) };
+                    let b = if b_steps[1] == 0 { b_all } else { load(b.add(done)) };
+                    store(sums.add(done), finish(load(sums.add(done)), a, b));
+                    done += 4;
+                }
                 for i in done..len {
                     let (a, b) =
                         (load_splat(a.add(i * a_steps[1])), load_splat(b.add(i * b_steps[1])));
                     *sums.add(i) = f32x4_extract_lane::<0>(finish(load_splat(sums.add(i)), a, b));
+                }
+                if let Some((node, run)) = self.function {
+                    let (out, from, to) = (sums.cast::<u8>(), DType::F32, DType::F32);
+                    let own = Operand::dense(out);
+                    run(&Call { operands: [own, own, own], out, count: len, node, from, to });
                 }
             }
         }

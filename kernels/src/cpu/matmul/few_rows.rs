@@ -4,6 +4,7 @@
 //! first cache. The sums have the order of [`Product::run`], so no result depends on the rows beside it.
 
 use super::gemm::{MAX_DEPTH, Product, even_size};
+use super::halves::{FIRST_ROWS, first_strip, only_row};
 use super::inner::{Block, Loops};
 use super::operand::{Part, lane_size, panel_width, piece, pieces};
 use super::pack_buffer::PackBuffer;
@@ -41,9 +42,11 @@ pub fn run(product: &Product, panels: Panels, target: &Target) -> Result<()> {
                         lines: columns.start + own.start..columns.start + own.end,
                         depth: depth.clone(),
                     };
-                    let block = Block {
+                    let halves =
+                        panels.halves(&right).filter(|_| rows == 1 || depth.len() % 2 == 0);
+                    let mut block = Block {
                         a,
-                        b: panels.get(&right, &mut right_scratch)?,
+                        b: halves.map_or_else(|| panels.get(&right, &mut right_scratch), Ok)?,
                         c: place.at(0, own.start * lane),
                         rows,
                         bytes: own.len() * lane,
@@ -51,7 +54,19 @@ pub fn run(product: &Product, panels: Panels, target: &Target) -> Result<()> {
                         adding: depth.start > 0,
                     };
                     // SAFETY: the operands gave these parts, and the area is this task's alone.
-                    unsafe { loops.multiply(&block) };
+                    unsafe {
+                        if halves.is_some() && rows == 1 {
+                            only_row(&block);
+                            continue;
+                        } else if halves.is_some() {
+                            let first = rows.min(FIRST_ROWS);
+                            block.b =
+                                first_strip(&Block { rows: first, ..block }, &mut right_scratch)?;
+                            (block.a, block.c) = (a.from(first), block.c.at(first, 0));
+                            block.rows -= first;
+                        }
+                        loops.multiply(&block);
+                    }
                 }
             }
             // SAFETY: as above.

@@ -3,9 +3,11 @@
 //! A block of the right operand stays in L2 while strips of the left operand pass over it. How K is
 //! cut depends only on its length, so no sum depends on how the tasks are shared out.
 
+use super::halves::{FIRST_ROWS, first_strip};
 use super::inner::{Block, Lines, Loops};
 use super::operand::{Operand, Part, lane_size, panel_width, piece, pieces};
 use super::pack_buffer::PackBuffer;
+use super::panels::Panels;
 use super::target::{Area, Target};
 use crate::dtype::DType;
 use crate::error::Result;
@@ -15,6 +17,8 @@ const RIGHT_BLOCK_BYTES: usize = 256 << 10;
 const MAX_COLUMNS: usize = 512;
 /// This many rows are multiplied and then given their epilogue, while they are still in cache.
 const TASK_ROWS: usize = 20;
+/// A right operand with fewer elements than this takes more rows at a time, to outweigh a task's set-up.
+const SMALL_RIGHT: usize = 2048;
 /// Up to this many neighbouring tasks share each packed block of the right operand.
 const MAX_SHARING: usize = 32;
 /// Threads take turns at a column of blocks, so each keeps this many blocks of K packed.
@@ -30,12 +34,10 @@ struct Held {
 }
 
 impl Held {
-    fn get(&mut self, part: Part, right: Operand) -> Result<Lines> {
-        let panels = match self.panels.take() {
-            Some((held, panels)) if held == part => panels,
-            _ => right(&part, &mut self.scratch)?,
-        };
-        Ok(self.panels.insert((part, panels)).1)
+    fn find(&mut self, part: &Part) -> Option<Lines> {
+        // Those of another part are about to be overwritten.
+        self.panels.take_if(|(held, _)| held != part);
+        self.panels.as_ref().map(|&(_, panels)| panels)
     }
 }
 
@@ -48,6 +50,8 @@ pub struct Product<'a> {
     pub depth: usize,
     pub left: Operand<'a>,
     pub right: Operand<'a>,
+    /// The right operand, if it is packed.
+    pub panels: Option<Panels<'a>>,
     /// The right operand repeats after this many matrices.
     pub right_period: usize,
     /// The position in the output of a matrix's first result.
@@ -64,15 +68,22 @@ impl Product<'_> {
     pub fn run(&self, target: &Target) -> Result<()> {
         let (dtype, lane) = (self.dtype, lane_size(self.dtype));
         let depth_size = even_size(self.depth, MAX_DEPTH, 2);
-        let down = self.rows.div_ceil(TASK_ROWS);
-        let column_cost = (TASK_ROWS.min(self.rows) * lane).saturating_mul(self.depth).div_ceil(32);
+        let smallness = SMALL_RIGHT / self.columns.saturating_mul(self.depth.max(8));
+        let task_rows = TASK_ROWS * smallness.clamp(1, 16);
+        let down = self.rows.div_ceil(task_rows);
+        let column_cost = (task_rows.min(self.rows) * lane).saturating_mul(self.depth).div_ceil(32);
         let threads = target.piece.threads_for(self.batch * down * self.columns, column_cost);
         let mut column_limit = (RIGHT_BLOCK_BYTES / (depth_size * lane)).min(MAX_COLUMNS);
         if threads > 1 {
             let across = (threads * TASKS_A_THREAD).div_ceil(self.batch * down);
             column_limit = column_limit.min(self.columns.div_ceil(across).max(32));
+            // Where the threads can have equal shares of whole blocks, each packs and reads the least.
+            let is_even = |blocks: usize| blocks.max(threads).is_multiple_of(blocks.min(threads));
+            let least = self.columns.div_ceil(column_limit);
+            let across = (least..2 * least).find(|across| is_even(self.batch * across));
+            column_limit = self.columns.div_ceil(across.unwrap_or(least));
         }
-        let column_size = even_size(self.columns, column_limit, panel_width(dtype));
+        let column_size = even_size(self.columns, column_limit, 2 * panel_width(dtype));
         let (across, loops) = (self.columns.div_ceil(column_size), Loops::of(dtype));
         let (tasks, cost) = (self.batch * across * down, column_cost.saturating_mul(column_size));
         target.piece.split_keeping(tasks, cost, &|mut tasks, held: &mut [Held; MAX_HELD]| {
@@ -83,11 +94,11 @@ impl Product<'_> {
                 tasks.start += count;
                 let batch = block / across;
                 let columns = piece(self.columns, column_size, block % across);
-                let top = first * TASK_ROWS;
+                let top = first * task_rows;
                 let area = Area {
                     start: (self.origin)(batch) + top * self.row_stride + columns.start,
                     stride: self.row_stride,
-                    rows: (count * TASK_ROWS).min(self.rows - top),
+                    rows: (count * task_rows).min(self.rows - top),
                     columns: columns.len(),
                 };
                 let place = writer.place(&area)?;
@@ -96,12 +107,20 @@ impl Product<'_> {
                     let part =
                         Part { batch: batch % self.right_period, lines, depth: depth.clone() };
                     let slot = if threads > 1 { depth.start / depth_size % MAX_HELD } else { 0 };
-                    let b = held[slot].get(part, self.right)?;
-                    for rows in pieces(area.rows, TASK_ROWS) {
+                    let (held, mut rows) = (&mut held[slot], 0..0);
+                    let halves = self.panels.and_then(|panels| panels.halves(&part));
+                    while rows.end < area.rows {
+                        let (b, widens) = match (held.find(&part), halves) {
+                            (Some(panels), _) => (panels, false),
+                            (None, Some(halves)) if depth.len() % 2 == 0 => (halves, true),
+                            _ => ((self.right)(&part, &mut held.scratch)?, false),
+                        };
+                        let height = if widens { FIRST_ROWS } else { task_rows };
+                        rows = rows.end..area.rows.min(rows.end + height);
                         let lines = top + rows.start..top + rows.end;
-                        let part = Part { batch, lines, depth: depth.clone() };
-                        let block = Block {
-                            a: (self.left)(&part, &mut left_scratch)?,
+                        let left = Part { batch, lines, depth: depth.clone() };
+                        let mut block = Block {
+                            a: (self.left)(&left, &mut left_scratch)?,
                             b,
                             c: place.at(rows.start, 0),
                             rows: rows.len(),
@@ -111,7 +130,12 @@ impl Product<'_> {
                         };
                         // SAFETY: the operands gave these parts, and the area is this task's alone.
                         unsafe {
-                            loops.multiply(&block);
+                            if widens {
+                                block.b = first_strip(&block, &mut held.scratch)?;
+                            } else {
+                                loops.multiply(&block);
+                            }
+                            held.panels = Some((part.clone(), block.b));
                             if depth.end == self.depth {
                                 let start = area.start + rows.start * area.stride;
                                 writer

@@ -57,6 +57,23 @@ impl Grid {
         }
     }
 
+    /// The same, without a call for one dense row.
+    ///
+    /// # Safety
+    /// As for [`Grid::copy_to`].
+    #[inline(always)]
+    pub unsafe fn copy_small_to(self, to: Self, shape: [usize; 2], width: usize) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if shape[0] == 1 && self.strides[1] == width as isize && to.strides[1] == width as isize
+            {
+                copy_run(self.start, to.start.cast_mut(), shape[1] * width);
+            } else {
+                self.copy_to(to, shape, width);
+            }
+        }
+    }
+
     /// Transposes in squares of 4 × 4. Those at the edges overlap their neighbours.
     unsafe fn transpose_to(self, to: Self, rows: usize, columns: usize) {
         let mut row = 0;

@@ -63,11 +63,18 @@ pub struct Tiles {
     pub tall: Option<unsafe fn(&Block)>,
     /// Takes one row.
     pub row: unsafe fn(&Block),
+    /// Up to this many rows are faster one at a time than in a strip that has some to spare.
+    pub lone_rows: usize,
 }
 
 impl Tiles {
     pub const fn new<L: Lane>() -> Self {
-        Self { strip: strip::<L, TILE_ROWS, 1>, tall: None, row: strip::<L, 1, 2> }
+        Self {
+            strip: strip::<L, TILE_ROWS, 1>,
+            tall: None,
+            row: strip::<L, 1, 2>,
+            lone_rows: L::LONE_ROWS,
+        }
     }
 
     /// Eight sums just cover the latency of two fused multiply-add units, and ten measure 11% faster.
@@ -83,7 +90,7 @@ impl Tiles {
             let saves_a_strip = strip.rows > TILE_ROWS * strip.rows.div_ceil(TALL_ROWS);
             let (run, rows) = match self.tall {
                 Some(tall) if saves_a_strip => (tall, TALL_ROWS),
-                _ if strip.rows == 1 => (self.row, 1),
+                _ if strip.rows <= self.lone_rows => (self.row, 1),
                 _ => (self.strip, TILE_ROWS),
             };
             // SAFETY: the strip is a part of the block.
@@ -132,14 +139,15 @@ impl Loops {
     }
 }
 
-unsafe fn dots<L: Lane>(block: &Block) {
+#[inline(never)]
+pub(super) unsafe fn dots<L: Lane>(block: &Block) {
     let (b, end) = (block.b.start, block.depth * L::SIZE);
     for first in (0..block.rows).step_by(TILE_ROWS) {
         let rows = (block.rows - first).min(TILE_ROWS);
         let a = block.a.from(first).first::<TILE_ROWS>(rows);
         let mut sums = EMPTY;
         let mut at = 0;
-        // SAFETY: every read ends by `end`, and `put` keeps inside `c`.
+        // SAFETY: every read ends by `end`, and `c` has a lane for each row.
         unsafe {
             // A lone row would otherwise be multiplied four times over.
             while rows == 1 && at + TILE_BYTES <= end {
@@ -166,7 +174,13 @@ unsafe fn dots<L: Lane>(block: &Block) {
                 });
                 at += L::SIZE;
             }
-            block.c.at(first, 0).put::<L, _>(sums, rows, L::SIZE, block.adding);
+            unroll!(row in 4 => {
+                if row < rows {
+                    let (to, sum) = (block.c.at(first + row, 0).start, sums[row][0]);
+                    let sum = if block.adding { L::add(L::splat(to), sum) } else { sum };
+                    to.copy_from_nonoverlapping((&raw const sum).cast(), L::SIZE);
+                }
+            });
         }
     }
 }

@@ -14,6 +14,8 @@ pub const EMPTY: Tile = [[ZERO; 2]; TILE_ROWS];
 pub trait Lane {
     /// Bytes a lane.
     const SIZE: usize;
+    /// See [`Tiles::lone_rows`](super::inner::Tiles::lone_rows).
+    const LONE_ROWS: usize = 1;
     fn add(a: v128, b: v128) -> v128;
     /// `constant` is [`Lane::constant`].
     fn madd_with(constant: v128, a: v128, b: v128, sum: v128) -> v128;
@@ -45,10 +47,11 @@ pub trait Lane {
 }
 
 macro_rules! lane {
-    ($name:ident, $size:literal, $add:ident, $madd:expr) => {
+    ($name:ident, $size:literal, $lone_rows:literal, $add:ident, $madd:expr) => {
         pub struct $name;
         impl Lane for $name {
             const SIZE: usize = $size;
+            const LONE_ROWS: usize = $lone_rows;
             #[inline(always)]
             fn madd_with(_: v128, a: v128, b: v128, sum: v128) -> v128 {
                 $madd(a, b, sum)
@@ -61,10 +64,10 @@ macro_rules! lane {
     };
 }
 
-lane!(Single, 4, f32x4_add, madd);
-lane!(Double, 8, f64x2_add, |a, b, sum| f64x2_add(sum, f64x2_mul(a, b)));
-lane!(Integer, 4, i32x4_add, |a, b, sum| i32x4_add(sum, i32x4_mul(a, b)));
-lane!(Long, 8, i64x2_add, |a, b, sum| i64x2_add(sum, i64x2_mul(a, b)));
+lane!(Single, 4, 1, f32x4_add, madd);
+lane!(Double, 8, 1, f64x2_add, |a, b, sum| f64x2_add(sum, f64x2_mul(a, b)));
+lane!(Integer, 4, 2, i32x4_add, |a, b, sum| i32x4_add(sum, i32x4_mul(a, b)));
+lane!(Long, 8, 3, i64x2_add, |a, b, sum| i64x2_add(sum, i64x2_mul(a, b)));
 
 /// # Safety
 /// 16 bytes must be readable at `from + offset`.

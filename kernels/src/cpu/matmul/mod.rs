@@ -5,6 +5,7 @@ mod few_rows;
 pub(super) mod gemm;
 mod gemv;
 pub(super) mod grid;
+mod halves;
 pub(super) mod inner;
 pub(super) mod lane;
 pub(super) mod operand;
@@ -85,6 +86,7 @@ pub fn run(
             Some(panels) => panels.get(part, scratch),
             None => b.panels(part, scratch),
         },
+        panels,
         right_period,
         origin: &|batch| batch * rows * columns,
         row_stride: columns,

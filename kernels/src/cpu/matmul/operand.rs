@@ -9,6 +9,7 @@ use super::grid::Grid;
 use super::inner::Lines;
 use super::lane::{TILE_BYTES, load_at, store_at};
 use super::pack_buffer::PackBuffer;
+use crate::cpu::simd::*;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::kernel::View;
@@ -127,10 +128,17 @@ impl Matrices<'_> {
             for index in done..count {
                 let (from, to) = (grid.at(0, index * width), to.add(index * panel * size));
                 let filled = width.min(columns - index * width);
+                let (to, mut first) = (Grid::new(to, width * size, size), 0);
                 if filled < width {
-                    to.write_bytes(0, panel * size);
+                    if by_rows && from.strides[0] > 0 {
+                        let room = self.bytes.as_ptr_range().end as usize - from.start as usize;
+                        first =
+                            (room.saturating_sub(TILE_BYTES) / from.strides[0] as usize).min(depth);
+                        pad_rows(from, to.start.cast_mut(), first, filled * size);
+                    }
+                    to.at(first, 0).start.cast_mut().write_bytes(0, (depth - first) * width * size);
                 }
-                from.copy_to(Grid::new(to, width * size, size), [depth, filled], size);
+                from.at(first, 0).copy_to(to.at(first, 0), [depth - first, filled], size);
             }
         }
     }
@@ -167,6 +175,23 @@ unsafe fn deal_rows(from: Grid, to: *mut u8, depth: usize, count: usize) {
                         (source.wrapping_offset(from.strides[0]), target.add(TILE_BYTES));
                 }
             }
+        }
+    }
+}
+
+/// Copies `count` rows of `bytes` bytes to a panel, with zeros after each.
+///
+/// # Safety
+/// A panel's width must be readable from each row's start on, and the panel must have the rows.
+unsafe fn pad_rows(from: Grid, mut to: *mut u8, count: usize, bytes: usize) {
+    // V8 would work the masks out again for each row.
+    let kept = |starts| opaque(&u32x4_lt(starts, u32x4_splat(bytes as u32)));
+    let (masks, mut source) = ([kept(u32x4(0, 4, 8, 12)), kept(u32x4(16, 20, 24, 28))], from.start);
+    for _ in 0..count {
+        // SAFETY: the caller's promise.
+        unsafe {
+            unroll!(half in 2 => { store_at(to, 16 * half, v128_and(load_at(source, 16 * half), masks[half])) });
+            (source, to) = (source.wrapping_offset(from.strides[0]), to.add(TILE_BYTES));
         }
     }
 }

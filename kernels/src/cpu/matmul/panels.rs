@@ -169,6 +169,13 @@ impl<'a> Panels<'a> {
         (&self.bytes[first * self.stored.size()..], self.panel_len() * self.stored.size())
     }
 
+    /// The part as it is stored, if that is `float16`.
+    pub fn halves(self, part: &Part) -> Option<Lines> {
+        let (bytes, stride) = self.locate(part);
+        (self.stored == DType::F16)
+            .then_some(Lines { start: bytes.as_ptr(), stride: stride as isize })
+    }
+
     /// A part for the inner loops. It starts at a panel, and at an even depth.
     pub fn get(self, part: &Part, scratch: &mut PackBuffer) -> Result<Lines> {
         let (size, (bytes, stride)) = (self.stored.size(), self.locate(part));
@@ -187,54 +194,11 @@ impl<'a> Panels<'a> {
                 (&bytes[index * stride..][..depth * width * size], first_panel + index);
             let Dequantize { zero_points, scales } = self.dequantize;
             match self.stored {
-                DType::F16 => widen_halves(narrow, wide),
+                DType::F16 => convert::convert(DType::F16, narrow, DType::F32, wide),
                 _ => widen_to_floats(narrow, &zero_points[panel], &scales[panel], wide),
             }
         }
         Ok(Lines { start, stride: wide_len as isize })
-    }
-}
-
-/// Each 16 bytes are a row of a panel. Nearly every row of weights has only normal numbers, and for
-/// those it is enough to move the fields and to change the exponent's bias from 15 to 127.
-fn widen_halves(narrow: &[u8], wide: &mut [u8]) {
-    assert!(narrow.len().is_multiple_of(16) && wide.len() == 2 * narrow.len());
-    let [one, upper_bits, kept, bias] = [
-        opaque(&u16x8_splat(0x0400)),
-        opaque(&u16x8_splat(0x7800)),
-        opaque(&u16x8_splat(0x8fff)),
-        opaque(&u16x8_splat(112 << 7)),
-    ];
-    // Adding one to the exponents 0 and 31, and to no other, clears their upper four bits.
-    let is_normal = |halves| v128_and(i16x8_add(halves, one), upper_bits);
-    let widen_normal = |halves| {
-        let low = i16x8_shl(halves, 13);
-        let high = i16x8_add(v128_and(i16x8_shr(halves, 3), kept), bias);
-        [
-            i16x8_shuffle::<0, 8, 1, 9, 2, 10, 3, 11>(low, high),
-            i16x8_shuffle::<4, 12, 5, 13, 6, 14, 7, 15>(low, high),
-        ]
-    };
-    let (from, to, mut at) = (narrow.as_ptr(), wide.as_mut_ptr(), 0);
-    // SAFETY: the lengths have been checked, and each row is inside them.
-    unsafe {
-        let put = |to: *mut u8, row: usize, [first, second]: [v128; 2]| {
-            store_at(to, 32 * row, first);
-            store_at(to, 32 * row + 16, second);
-        };
-        while at + 32 <= narrow.len() {
-            let (rows, to) =
-                ([load_at(from.add(at), 0), load_at(from.add(at), 16)], to.add(2 * at));
-            if i16x8_all_true(i16x8_min(is_normal(rows[0]), is_normal(rows[1]))) {
-                unroll!(row in 2 => { put(to, row, widen_normal(rows[row])) });
-            } else {
-                unroll!(row in 2 => { put(to, row, convert::widen_f16(rows[row])) });
-            }
-            at += 32;
-        }
-        if at < narrow.len() {
-            put(to.add(2 * at), 0, convert::widen_f16(load_at(from, at)));
-        }
     }
 }
 

@@ -2,13 +2,16 @@
 //! Many short rows times one tiny matrix, as when points are transformed, are such a batch too.
 
 use super::grid::Grid;
-use super::inner::Loops;
-use super::lane::{Lane, load_at, store_at};
+use super::inner::{Block, Lines, Loops, dots};
+use super::lane::{Lane, OutputRows, load_at, store_at};
 use super::operand::{Matrices, Part, piece, split_shape};
+use super::pack_buffer::PackBuffer;
 use super::target::{Area, Target};
+use crate::cpu::convert::convert_raw;
 use crate::cpu::simd::ZERO;
+use crate::dtype::DType;
 use crate::error::Result;
-use crate::kernel::View;
+use std::ops::Range;
 
 /// The most multiply-adds in one product, where the right side's rows fill vectors, and where they do not.
 const MAX_WORK: [usize; 2] = [1024, 256];
@@ -24,11 +27,46 @@ pub struct Batch {
     results: *mut u8,
 }
 
+/// A side whose matrices are evenly spaced.
+struct Side<'a> {
+    matrices: Matrices<'a>,
+    /// The elements from one matrix to the next, and from the first of one to past its last.
+    step: isize,
+    span: isize,
+}
+
+impl<'a> Side<'a> {
+    fn new(matrices: Matrices<'a>, count: usize) -> Option<Self> {
+        let (view, axis) = (matrices.view, matrices.view.rank() - 2);
+        let step = view.clone().at(axis + 1, 0).at(axis, 0).reshaped(&[count])?.strides[0];
+        let reach = |axis: usize| (view.shape[axis] as isize - 1).wrapping_mul(view.strides[axis]);
+        // `float16` is widened with whatever lies between its elements.
+        let near = 0..=2 * (view.shape[axis] * view.shape[axis + 1]) as isize;
+        let is_compact = [step, reach(axis), reach(axis + 1)].iter().all(|own| near.contains(own));
+        let span = reach(axis).wrapping_add(reach(axis + 1)).wrapping_add(1);
+        (view.dtype != DType::F16 || is_compact).then_some(Self { matrices, step, span })
+    }
+
+    /// The first of some matrices in the summed dtype, and the bytes from one to the next.
+    fn read(&self, own: &Range<usize>, scratch: &mut PackBuffer) -> Result<(Grid, isize)> {
+        let dtype = self.matrices.view.dtype;
+        let mut grid = self.matrices.grid(&Part { batch: own.start, lines: 0..0, depth: 0..0 });
+        if dtype == DType::F16 {
+            let len = (own.len() - 1) * self.step as usize + self.span as usize;
+            let start = scratch.room(4 * len)?;
+            // SAFETY: the first and the last element are in the side, and the scratch has room.
+            unsafe { convert_raw(dtype, grid.start, DType::F32, start, len) };
+            grid = Grid { start, strides: grid.strides.map(|stride| stride.wrapping_mul(2)) };
+        }
+        Ok((grid, self.step.wrapping_mul(dtype.summed().size() as isize)))
+    }
+}
+
 /// Runs the product if it is of this kind. Both sides are `[batch…, lines, depth]`.
 pub fn run(a: Matrices, b: Matrices, target: &Target) -> Option<Result<()>> {
     let ((count, [rows, depth]), (period, [columns, _])) =
         (split_shape(a.view), split_shape(b.view));
-    let dtype = a.view.dtype;
+    let dtype = a.view.dtype.summed();
     let is_tall = a.view.rank() == 2
         && b.view.rank() == 2
         && columns * dtype.size() < 32
@@ -41,16 +79,14 @@ pub fn run(a: Matrices, b: Matrices, target: &Target) -> Option<Result<()>> {
     let each = rows * columns;
     let in_vectors = b.view.strides[b.view.rank() - 2] == 1 && columns * dtype.size() >= 16;
     let is_tiny = each.saturating_mul(depth) <= MAX_WORK[usize::from(!in_vectors)];
-    if count < 8 || period != count || !is_tiny || dtype.summed() != dtype {
+    if count < 8 || period != count || !is_tiny {
         return None;
     }
-    let step = |view: &View| {
-        let batch = view.clone().at(view.rank() - 1, 0).at(view.rank() - 2, 0);
-        Some(batch.reshaped(&[count])?.strides[0] * dtype.size() as isize)
-    };
-    let (steps, per_task) = ([step(a.view)?, step(b.view)?], TASK_RESULTS.div_ceil(each));
+    let (sides, per_task) =
+        ([Side::new(a, count)?, Side::new(b, count)?], TASK_RESULTS.div_ceil(each));
     Some(target.piece.split(count.div_ceil(per_task), TASK_RESULTS * depth / 2, &|tasks| {
         let mut writer = target.writer();
+        let mut scratch = [PackBuffer::default(), PackBuffer::default()];
         for own in tasks.map(|task| piece(count, per_task, task)) {
             let area = Area {
                 start: own.start * each,
@@ -58,9 +94,9 @@ pub fn run(a: Matrices, b: Matrices, target: &Target) -> Option<Result<()>> {
                 rows: 1,
                 columns: own.len() * each,
             };
-            let (place, first) =
-                (writer.place(&area)?, Part { batch: own.start, lines: 0..0, depth: 0..0 });
-            let sides = [(a.grid(&first), steps[0]), (b.grid(&first), steps[1])];
+            let place = writer.place(&area)?;
+            let sides =
+                [sides[0].read(&own, &mut scratch[0])?, sides[1].read(&own, &mut scratch[1])?];
             let batch = Batch {
                 sides,
                 sizes: [rows, columns, depth],
@@ -77,7 +113,7 @@ pub fn run(a: Matrices, b: Matrices, target: &Target) -> Option<Result<()>> {
     }))
 }
 
-/// Each sum has the order of the register tiles.
+/// Each sum has the order of the register tiles, or with one long column that of a GEMV.
 ///
 /// # Safety
 /// `batch` must describe valid memory.
@@ -90,10 +126,21 @@ pub unsafe fn multiply<L: Lane>(batch: &Batch) {
         // SAFETY: the caller's promise.
         return unsafe { by_shared_side::<L>(batch) };
     }
+    let is_dense = [a.strides[1], b.strides[1]] == [L::SIZE as isize; 2];
+    let in_dots = columns == 1 && is_dense && depth * L::SIZE >= 32;
     let lanes =
         if b.strides[0] == L::SIZE as isize && columns * L::SIZE >= 16 { 16 / L::SIZE } else { 1 };
     for _ in 0..batch.count {
-        for row in 0..rows {
+        if in_dots {
+            let lines = |grid: Grid| Lines { start: grid.start, stride: grid.strides[0] };
+            let c = OutputRows { start: to, stride: L::SIZE };
+            let block =
+                Block { a: lines(a), b: lines(b), c, rows, bytes: L::SIZE, depth, adding: false };
+            // SAFETY: the caller's promise.
+            unsafe { dots::<L>(&block) };
+            to = to.wrapping_add(rows * L::SIZE);
+        }
+        for row in 0..if in_dots { 0 } else { rows } {
             let mut column = 0;
             while column < columns {
                 // The last vector may overlap the one before.

@@ -48,6 +48,7 @@ pub fn run(
         depth: input.view.shape[1],
         left: &|part, buffer| input.rows(part, buffer),
         right: &|part, buffer| weights.float_panels(part, buffer),
+        panels: None,
         right_period: 1,
         origin: &|_| 0,
         row_stride: columns,

@@ -121,7 +121,14 @@ impl Layers<'_> {
         let weights =
             Grid::new(self.inputs[0][first_weight * width..].as_ptr(), size * width, width);
         let state = |index: usize| self.output_part(group, index);
-        let mut registers = cell.registers();
+        let mut registers = cell.registers(shape, |input| match input {
+            PassInput::Given(position) => {
+                let step = self.step.inputs[position].strides[0].wrapping_mul(width as isize);
+                (self.input_part(group, position, 0), step)
+            }
+            PassInput::State(index) => (state(index), 0),
+            PassInput::Product(gate) => (product.of_gate(gate), 0),
+        });
         // SAFETY: every grid is the group's part of an input or of the output.
         unsafe {
             if times.start == 0 {
@@ -140,11 +147,7 @@ impl Layers<'_> {
                         pass.gates.len(),
                         is_reversed,
                     )?;
-                    cell.update(index, &mut registers, shape, |input| match input {
-                        PassInput::Given(position) => self.input_part(group, position, time),
-                        PassInput::State(index) => state(index),
-                        PassInput::Product(gate) => product.of_gate(gate),
-                    });
+                    cell.update(index, &mut registers, time);
                 }
                 if keeps_steps {
                     state(0).copy_to(state(states + time), shape, width);

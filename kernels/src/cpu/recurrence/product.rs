@@ -10,6 +10,7 @@ use crate::cpu::parallel::{self, Disjoint};
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::kernel::RecurrenceSizes;
+use std::ops::Range;
 
 /// A batch up to this size would leave much of a panel empty, so it runs as GEMVs. The choice
 /// changes the order of the sums, so it must not depend on how the batch is grouped.
@@ -80,7 +81,7 @@ impl<'a> StateProduct<'a> {
         }
         let (weights, right) = (lines(weights), if self.is_gemv { lines(state) } else { panels });
         let count = (gates * size).div_ceil(TASK_ROWS);
-        parallel::split(count, TASK_ROWS * size * self.rows.max(4) / 4, &|tasks| {
+        let job = |tasks: Range<usize>| {
             for task in tasks.clone() {
                 let task = if is_reversed { tasks.start + tasks.end - 1 - task } else { task };
                 let units = piece(gates * size, TASK_ROWS, task);
@@ -99,7 +100,12 @@ impl<'a> StateProduct<'a> {
                 unsafe { self.multiply_block(&block) };
             }
             Ok(())
-        })
+        };
+        if count == 1 {
+            job(0..1)
+        } else {
+            parallel::split(count, TASK_ROWS * size * self.rows.max(4) / 4, &job)
+        }
     }
 
     unsafe fn multiply_block(&self, block: &Block) {
@@ -109,7 +115,9 @@ impl<'a> StateProduct<'a> {
                 return self.loops.multiply(block);
             }
             let is_usual = self.dtype == DType::F32 && self.size.is_multiple_of(K_UNIT);
-            for rows in pieces(self.rows, if is_usual { 2 } else { 1 }) {
+            let mut rows = 0..0;
+            while rows.end < self.rows {
+                rows = rows.end..self.rows.min(rows.end + 1 + usize::from(is_usual));
                 let (b, c) =
                     (block.b.from(rows.start), block.c.at(0, rows.start * self.strides[0]));
                 let by_states =

@@ -239,7 +239,7 @@ impl Conv<'_> {
             origin(self.sliding, 0, block.rows.start),
             origin(self.sliding, 1, block.columns.start),
         ];
-        let region = Region { corner, size: [2 * down + 2, 2 * across + 2], step: 1 };
+        let region = Region { corner, size: [2 * down + 2, 2 * across + 2], steps: [1, 1] };
         let pitch = region.size[1] * padded;
         let staged = work.staged.stage(self.images.dtype, region.size[0] * pitch, true)?;
         let terms = self.terms(block, &mut work.terms)?;

@@ -1,0 +1,129 @@
+//! Register tiles that widen `float16` panels as they multiply by them.
+//!
+//! Widening is integer work, which a processor does beside its multiply-adds. So the first strip of
+//! a product widens the panels almost for nothing, and leaves them for the strips that follow. The
+//! sums have the order of the other tiles.
+
+use super::inner::{Block, Lines};
+use super::lane::*;
+use super::pack_buffer::PackBuffer;
+use crate::cpu::simd::*;
+use crate::error::Result;
+
+/// With more rows, the sums and the widening would not fit the registers together.
+pub const FIRST_ROWS: usize = 3;
+
+/// Widens two steps of a panel. Nearly all weights are normal numbers, and for those it is enough to
+/// move the fields and to change the exponent's bias from 15 to 127.
+#[inline(always)]
+fn widen(steps: [v128; 2]) -> [[v128; 2]; 2] {
+    let (one, upper_bits) = (splat!(bits 0x0400_0400), splat!(bits 0x7800_7800));
+    let (kept, bias) = (splat!(bits 0x8fff_8fff), splat!(bits 0x3800_3800));
+    let mut wide = const { [[ZERO; 2]; 2] };
+    unroll!(i in 2 => {
+        let low = i16x8_shl(steps[i], 13);
+        let high = i16x8_add(v128_and(i16x8_shr(steps[i], 3), kept), bias);
+        wide[i] = [
+            i16x8_shuffle::<0, 8, 1, 9, 2, 10, 3, 11>(low, high),
+            i16x8_shuffle::<4, 12, 5, 13, 6, 14, 7, 15>(low, high),
+        ];
+    });
+    // Adding one to the exponents 0 and 31, and to no other, clears their upper four bits.
+    let is_normal = |halves| v128_and(i16x8_add(halves, one), upper_bits);
+    if !i16x8_all_true(i16x8_min(is_normal(steps[0]), is_normal(steps[1]))) {
+        unroll!(v in 4 => { wide[v / 2][v % 2] = mended(wide[v / 2][v % 2]) });
+    }
+    wide
+}
+
+/// Corrects the numbers that were widened as normal ones and are not. It needs few registers, which
+/// lets the sums keep theirs.
+#[inline(always)]
+fn mended(wide: v128) -> v128 {
+    let size = v128_and(wide, splat!(bits 0x7fff_ffff));
+    let sign = v128_xor(wide, size);
+    // A subnormal has been given a leading bit. Only there is the second form the smaller.
+    let size = f32x4_pmin(size, f32x4_add(f32x4_sub(size, splat!(bits 113 << 23)), size));
+    let infinite = v128_and(f32x4_ge(size, splat!(65536.0)), splat!(f32::INFINITY));
+    v128_or(v128_or(size, sign), infinite)
+}
+
+/// Multiplies at most [`FIRST_ROWS`] rows by panels of `float16`, and gives those widened.
+///
+/// # Safety
+/// `block` must describe valid memory, and have an even depth.
+pub unsafe fn first_strip(block: &Block, scratch: &mut PackBuffer) -> Result<Lines> {
+    let Block { b, c, rows, bytes, depth, adding, .. } = *block;
+    let (count, stride) = (bytes.div_ceil(TILE_BYTES), depth * TILE_BYTES);
+    let start = scratch.room(count * stride)?;
+    let (a, end) = (block.a.first::<FIRST_ROWS>(rows), 4 * depth);
+    for panel in 0..count {
+        let wide = start.wrapping_add(panel * stride);
+        let (narrow, mut sums, mut at) = (b.line(panel), const { [[ZERO; 2]; FIRST_ROWS] }, 0);
+        // SAFETY: the caller's promise, and `put` keeps inside `c`.
+        unsafe {
+            while at < end {
+                let (from, to) = (narrow.add(4 * at), wide.add(8 * at));
+                let steps = widen([load_at(from, 0), load_at(from, 16)]);
+                unroll!(k in 2 => {
+                    unroll!(half in 2 => { store_at(to, k * TILE_BYTES + 16 * half, steps[k][half]) });
+                    unroll!(row in [0 1 2] FIRST_ROWS => {
+                        let factor = Single::splat(a[row].add(at).add(4 * k));
+                        unroll!(half in 2 => {
+                            sums[row][half] = madd(factor, steps[k][half], sums[row][half]);
+                        });
+                    });
+                });
+                // The bound hides the step from LLVM, which would otherwise not fold the offsets.
+                at = (at + 8).min(end);
+            }
+            let done = panel * TILE_BYTES;
+            c.at(0, done).put::<Single, _>(sums, rows, bytes - done, adding);
+        }
+    }
+    Ok(Lines { start, stride: stride as isize })
+}
+
+/// Multiplies one row by one or two panels of `float16`.
+///
+/// # Safety
+/// `block` must describe valid memory.
+#[inline(never)]
+pub unsafe fn only_row(block: &Block) {
+    let Block { a: Lines { start: row, .. }, c, bytes, depth, adding, .. } = *block;
+    let (count, mut sums) = (bytes.div_ceil(TILE_BYTES), const { [[ZERO; 2]; 2] });
+    let panels = block.b.first::<2>(count);
+    // SAFETY: the caller's promise, and `put` keeps inside `c`.
+    unsafe {
+        for k in 0..depth {
+            let steps = widen([load_at(panels[0], 16 * k), load_at(panels[1], 16 * k)]);
+            let factor = Single::splat(row.add(4 * k));
+            unroll!(v in 4 => {
+                sums[v / 2][v % 2] = madd(factor, steps[v / 2][v % 2], sums[v / 2][v % 2]);
+            });
+        }
+        c.put::<Single, _>([sums[0]], 1, bytes, adding);
+        if count > 1 {
+            c.at(0, TILE_BYTES).put::<Single, _>([sums[1]], 1, bytes - TILE_BYTES, adding);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_half_is_widened_exactly_in_either_step() {
+        for bits in 0..=u16::MAX {
+            let (own, usual) = (u16x8_splat(bits), u16x8_splat(0x3c00));
+            let expected = half::f16::from_bits(bits).to_f32();
+            for wide in [widen([own, usual])[0][0], widen([usual, own])[1][1]] {
+                let found = floats(wide)[0];
+                assert!(
+                    found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan()
+                );
+            }
+        }
+    }
+}
