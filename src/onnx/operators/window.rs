@@ -202,6 +202,16 @@ pub fn patches<'a>(
     window: &[WindowAxis],
     fill: Option<Tensor<'a>>,
 ) -> Tensor<'a> {
+    let shape = [images.size(0), images.size(1), tap_count(window), window_count(window)];
+    unfolded(images, window, fill).reshape(&shape)
+}
+
+/// The same as a view of the padded images, `[batch, channels, taps…, windows…]`.
+pub fn unfolded<'a>(
+    images: Tensor<'a>,
+    window: &[WindowAxis],
+    fill: Option<Tensor<'a>>,
+) -> Tensor<'a> {
     let pads: Vec<_> = window.iter().map(|axis| [axis.before, axis.overhang]).collect();
     let mut result = images.pad(&pads, fill);
     for (done, axis) in window.iter().enumerate() {
@@ -209,5 +219,5 @@ pub fn patches<'a>(
         result = result.windows(at, axis.count, axis.stride, axis.taps, axis.dilation);
         result = result.move_axis(at + 1, done + 2);
     }
-    result.reshape(&[images.size(0), images.size(1), tap_count(window), window_count(window)])
+    result
 }

@@ -79,10 +79,15 @@ pub static CENTERED: Tiles = Tiles {
     strip: strip::<CenteredQuads, TILE_ROWS, 1>,
     tall: None,
     row: strip::<CenteredQuads, 1, 1>,
+    lone_rows: 2,
 };
 /// For sides that have been widened.
-pub static WORDS: Tiles =
-    Tiles { strip: strip::<Pairs, TILE_ROWS, 1>, tall: None, row: strip::<Pairs, 1, 1> };
+pub static WORDS: Tiles = Tiles {
+    strip: strip::<Pairs, TILE_ROWS, 1>,
+    tall: None,
+    row: strip::<Pairs, 1, 1>,
+    lone_rows: 1,
+};
 
 /// One row of unsigned bytes times panels, which are widened in registers.
 ///

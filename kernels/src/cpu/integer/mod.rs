@@ -60,7 +60,9 @@ pub fn run(
     let [a_zeros, b_zeros] = [2, 3].map(|at| ZeroPoints(&step.inputs[at], inputs[at]));
     let dot = ByteDot::of_this_processor();
 
-    let height = even_size(rows, (BLOCK_BYTES / depth).clamp(16, MAX_TASK_ROWS), TILE_ROWS);
+    // Shallow products spend their time on the results, whose rows are then kept long.
+    let most_rows = (BLOCK_BYTES / depth).clamp(16, MAX_TASK_ROWS).min((4 * depth).max(64));
+    let height = even_size(rows, most_rows, TILE_ROWS);
     let (down, column_cost) = (rows.div_ceil(height), (height / 4).saturating_mul(depth) / 4 + 8);
     let threads = target.piece.threads_for(batch * down * columns, column_cost);
     let mut widest = (BLOCK_BYTES / 4 / height).min(MAX_TASK_COLUMNS);
@@ -101,12 +103,27 @@ pub fn run(
             let mut scratch = Scratch::<{ 8 * MAX_TASK_COLUMNS }>::new();
             let (zeros, sums) = scratch.as_slice::<i32>().split_at_mut(MAX_TASK_COLUMNS);
             let zero_point = b_zeros.of_matrix(batch, true);
-            for (at, column) in own.enumerate() {
+            let is_shared = b_zeros.0.strides.last() == Some(&0);
+            for (at, column) in own.clone().enumerate().take(if is_shared { 1 } else { own.len() })
+            {
+                zeros[at] = zero_point(column);
+            }
+            let (shared, depths) = (i32x4_splat(zeros[0]), i32x4_splat(depth as i32));
+            for at in (0..own.len()).step_by(4) {
                 // Centered rows need no column's sum, and met the panel's bytes as unsigned ones.
-                let (shift, sum) =
-                    if centered >> (at / PANEL) & 1 == 1 { (128, 0) } else { (0, panels.sum(at)) };
-                zeros[at] = zero_point(column) + shift;
-                sums[at] = sum.wrapping_sub(zeros[at].wrapping_mul(depth as i32));
+                let (shift, sum) = if centered >> (at / PANEL) & 1 == 1 {
+                    (128, ZERO)
+                } else {
+                    (0, panels.sums(at))
+                };
+                // SAFETY: both lists have whole panels.
+                unsafe {
+                    let (zeros, sums) = (zeros.as_mut_ptr().add(at), sums.as_mut_ptr().add(at));
+                    let zero =
+                        i32x4_add(if is_shared { shared } else { load(zeros) }, i32x4_splat(shift));
+                    store(zeros, zero);
+                    store(sums, i32x4_sub(sum, i32x4_mul(zero, depths)));
+                }
             }
             // SAFETY: as above, and there is a sum and a zero point for each column.
             unsafe {
@@ -156,7 +173,7 @@ unsafe fn multiply(
     let (count, steps) = (area.columns.div_ceil(PANEL), panels.steps());
     let (tiles, as_they_are) = dot.tiles(panels, count);
     let others = !as_they_are & u64::MAX >> (64 - count);
-    let may_center = dot == ByteDot::Saturating && others != 0 && area.rows > MAX_PORTABLE_ROWS;
+    let may_center = dot == ByteDot::Saturating && others != 0 && area.rows > 1;
     let centered = if may_center { rows.centered(zero_point)? } else { None };
     let mut first = 0;
     while first < count {

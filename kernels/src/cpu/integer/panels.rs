@@ -66,9 +66,12 @@ impl<'a> BytePanels<'a> {
         bytemuck::pod_read_unaligned(&self.bytes[panel * panel_len(self.depth) + 4 * word..][..4])
     }
 
+    /// The sums of four columns, from a multiple of four on.
     #[inline(always)]
-    pub fn sum(self, column: usize) -> i32 {
-        self.header_word(column / PANEL, column % PANEL)
+    pub fn sums(self, column: usize) -> v128 {
+        let start = column / PANEL * panel_len(self.depth) + column % PANEL * 4;
+        // SAFETY: the slice is one vector.
+        unsafe { load(self.bytes[start..][..16].as_ptr()) }
     }
 
     pub fn is_small(self, panel: usize) -> bool {

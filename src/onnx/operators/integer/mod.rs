@@ -16,7 +16,12 @@ const MAX_FLOAT_DEPTH: i32 = 256;
 /// So do this many, if the filter is cut into two digits of base 16.
 const MAX_DIGIT_DEPTH: i32 = 4096;
 /// With fewer filters in a group, unfolding its patches would take longer than multiplying them.
-const MIN_GROUP_FILTERS: i32 = 8;
+const MIN_GROUP_FILTERS: i32 = 4;
+/// With a right side no larger than this either way, preparing a row of bytes takes longer than
+/// multiplying it as floats.
+const TINY_SIDE: i64 = 8;
+/// For this few windows in an image, preparing the filter as a left side takes longer than using it.
+const FEW_WINDOWS: i64 = 48;
 
 onnx_operators! {
     domain Onnx;
@@ -146,6 +151,12 @@ fn integer_product<'a>((a, a_zero): Quantized<'a>, (b, b_zero): Quantized<'a>) -
         a.last_size() == b.size(b.rank() - 2),
         "the sizes that are summed over must be equal",
     );
+    if b.sizes_from(b.rank() - 2)
+        .iter()
+        .all(|size| size.fixed().is_some_and(|size| size <= TINY_SIDE))
+    {
+        return less_zero(a.cast(F32), a_zero).matmul(less_zero(b.cast(F32), b_zero)).cast(I32);
+    }
     cx.planned(&|plan| {
         shape::broadcast(a.sizes_before(a.rank() - 2), b.sizes_before(b.rank() - 2))?;
         let zeros = [zeros.0.map(Tensor::view), zeros.1.map(Tensor::view)];
@@ -193,14 +204,30 @@ pub fn convolve<'a>(
         let high = (filter * 0.0625).floor();
         return Ok(sums(high)? * 16 + sums(filter - high * 16)?);
     }
+    let (batch, count, shape) = (
+        images.size(0),
+        window_count(&window),
+        result_shape(&[images.size(0), filter.size(0)], &window),
+    );
+    if groups == 1 && count.fixed().is_some_and(|count| count <= FEW_WINDOWS) {
+        let rows = unfolded(images, &window, image_zero);
+        let rows =
+            (1..=window.len()).fold(rows, |own, axis| own.move_axis(axis + 1 + window.len(), axis));
+        let rows = rows.reshape(&[batch * count, images.size(1) * tap_count(&window)]);
+        let columns = (filter.merge_from(1).swap(0, 1), filter_zero.map(Tensor::flatten));
+        let sums = integer_product((rows, image_zero), columns);
+        return Ok(sums.reshape(&[batch, count, filter.size(0)]).swap(1, 2).reshape(&shape));
+    }
     // With the filter on the left, the result has its channels first.
     let groups = Dim::new(groups);
-    let patches = patches(images, &window, image_zero).merge(1..3).split(1, groups);
+    // A strided view would be packed a byte at a time.
+    let patches = patches(images, &window, image_zero);
+    let patches = cx.planned(&|plan| Ok(plan.dense(patches.view()))).merge(1..3).split(1, groups);
     let by_group = |rows: Tensor<'a>| rows.merge_from(1).split(0, groups);
     let filter_zero =
         filter_zero.map(|zero| if zero.rank() > 0 { by_group(zero.flatten()) } else { zero });
     let sums = integer_product((by_group(filter), filter_zero), (patches, image_zero));
-    Ok(sums.reshape(&result_shape(&[images.size(0), filter.size(0)], &window)))
+    Ok(sums.reshape(&shape))
 }
 
 /// Whether the float kernel is the faster one for this filter, and exact for its bytes.
