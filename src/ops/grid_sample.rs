@@ -4,10 +4,18 @@ use super::prelude::*;
 use super::tables::constant_table;
 use crate::kernel::image::{Border, BorderMode, FARTHEST, Mapping, Task};
 use crate::kernel::{Binary, Unary};
-use crate::plan::{Formula, Kernel, Term};
+use crate::plan::Kernel;
 
 /// With more channels than this, it pays to share the taps between them.
 const MOST_WARPED: i64 = 4;
+
+/// Keys's cubic with a = −0.75. A row has a tap's offset, and its coefficients from the third power down.
+const CUBIC: [[f64; 5]; 4] = [
+    [-1.0, -0.75, 1.5, -0.75, 0.0],
+    [0.0, 1.25, -2.25, 0.0, 1.0],
+    [1.0, -1.25, 1.5, 0.75, 0.0],
+    [2.0, 0.75, -0.75, 0.0, 0.0],
+];
 
 choices! {
     enum GridMode { Nearest = "nearest", Bilinear = "bilinear", Bicubic = "bicubic" }
@@ -76,10 +84,11 @@ impl GridSample {
     fn interpolated(&self, plan: &mut Plan, images: &View, shape: &[Dim]) -> Result<View> {
         let (dtype, margin) = (images.dtype, if *self.align_corners { 0.0 } else { 0.5 });
         let (axes, points) = (Dim::from(shape.len() - 2), shape::product(&shape[2..]));
-        let offsets: &[f64] = match *self.mode {
-            GridMode::Nearest => &[0.0],
-            GridMode::Bilinear => &[0.0, 1.0],
-            GridMode::Bicubic => &[-1.0, 0.0, 1.0, 2.0],
+        // For each tap, its offset, and then its weight's coefficients in the place's fraction.
+        let (count, table): (usize, &[f64]) = match *self.mode {
+            GridMode::Nearest => (1, &[0.0, 1.0]),
+            GridMode::Bilinear => (2, &[0.0, -1.0, 1.0, 1.0, 1.0, 0.0]),
+            GridMode::Bicubic => (4, CUBIC.as_flattened()),
         };
         // All that follows is `[n, axes, taps, points]`. The grid names the last axis first.
         let grid = plan.reshape(&self.grid, &[shape[0], points, axes]);
@@ -87,18 +96,22 @@ impl GridSample {
         let sizes = plan.sizes(dtype, &[axes, Dim::ONE, Dim::ONE], &self.input.shape[2..]);
         let places = plan.map(dtype, &grid.shape, &|f| {
             let place = (f.input(&grid) + 1) * (f.input(&sizes) * 0.5 + (margin - 0.5)) - margin;
-            if *self.padding_mode == GridPadding::Zeros {
-                return place;
-            }
-            // These paddings give a pixel anywhere, and it is the one that a warp would give.
+            // The other paddings give a pixel anywhere, and it is the one that a warp would give.
             let far = f64::from(FARTHEST);
-            place.greater(-far).select(place.min(far), -far)
+            let capped =
+                if *self.padding_mode == GridPadding::Zeros { place } else { place.min(far) };
+            place.greater(-far).select(capped, -far)
         });
-        let taps = [shape[0], axes, offsets.len().into(), points];
-        let offsets = constant_table(plan, dtype, &[offsets.len(), 1], offsets)?;
+        let taps = [shape[0], axes, count.into(), points];
+        let table = constant_table(plan, dtype, &[count, count + 1], table)?;
+        let column = |at: usize| table.clone().sliced(1, at, 1, 1);
 
         let positions = plan.map(DType::I32, &taps, &|f| {
-            let (position, size) = (self.tap(f, &places, &offsets).0, f.input(&sizes));
+            let (place, size) = (f.input(&places), f.input(&sizes));
+            let position = match *self.mode {
+                GridMode::Nearest => place.unary(Unary::RoundEven),
+                _ => place.unary(Unary::Floor) + f.input(&column(0)),
+            };
             let position = match *self.padding_mode {
                 GridPadding::Zeros => return position,
                 GridPadding::Border => position,
@@ -111,29 +124,10 @@ impl GridSample {
             position.max(0).min(size - 1)
         });
         let weights = plan.map(dtype, &taps, &|f| {
-            let (position, weight) = self.tap(f, &places, &offsets);
-            if *self.padding_mode != GridPadding::Zeros {
-                return weight;
-            }
-            (position.greater(-1) & position.less(f.input(&sizes))).select(weight, 0)
+            let fraction = f.input(&places) - f.input(&places).unary(Unary::Floor);
+            (2..=count).fold(f.input(&column(1)), |sum, at| sum * fraction + f.input(&column(at)))
         });
         let inputs = vec![plan.dense(images), positions, weights];
         Ok(plan.step(Kernel::Interpolate, inputs, dtype, &[shape[0], shape[1], points]))
-    }
-
-    /// A tap's position and its weight, given coordinates that count pixels.
-    fn tap<'f>(&self, f: &'f Formula<'f>, places: &View, offsets: &View) -> (Term<'f>, Term<'f>) {
-        let place = f.input(places);
-        if *self.mode == GridMode::Nearest {
-            return (place.unary(Unary::RoundEven), place.like(1));
-        }
-        let (floor, offset) = (place.unary(Unary::Floor), f.input(offsets));
-        let distance = (place - floor - offset).unary(Unary::Abs);
-        if *self.mode == GridMode::Bilinear {
-            return (floor + offset, place.like(1) - distance);
-        }
-        let near = (distance * 1.25 - 2.25) * distance * distance + 1;
-        let far = (((distance - 5) * distance + 8) * distance - 4) * -0.75;
-        (floor + offset, distance.less(1).select(near, far))
     }
 }

@@ -9,6 +9,8 @@ use crate::plan::Kernel;
 
 /// From this size on, a window is faster as two passes.
 const LEAST_SEPARATED_SIDE: i64 = 5;
+/// The maximum of a row of this many taps for each step is faster as two passes too.
+const LEAST_SPLIT_ROW: i64 = 24;
 
 choices! {
     /// Whether a last window may hang over the end of the padded input.
@@ -101,6 +103,11 @@ impl Pool2d {
                 if order.channels_last() { pooled.permuted(&[0, 2, 3, 1]) } else { pooled };
             return one(cx.plan.cast(&in_layout, input.dtype));
         }
+        let (mut image, mut slides, row) = (image, slides, slides[1]);
+        let overlaps = row.stride.fixed().is_some_and(|stride| width / LEAST_SPLIT_ROW >= stride);
+        if kind == Pool::Max && overlaps && !order.channels_last() && row.dilation.is_same(1) {
+            (image, slides[1]) = partial_maxima(cx.plan, image, row, width);
+        }
         let sliding = sliding(&slides, &output[2..], order.channels_last());
         one(cx.plan.step(Kernel::Pool { kind, sliding }, vec![image], input.dtype, shape))
     }
@@ -134,4 +141,20 @@ fn by_axis(
         image = plan.step(kernel, vec![image], dtype, &order.map(|at| shape[at])).permuted(&back);
     }
     if turns { image.swapped(2, 3) } else { image }
+}
+
+/// Takes the maxima of short runs along the rows of `[n, c, h, w]`, and gives the slide that finishes
+/// the long windows from those. Together they take about `2 · √taps` taps.
+fn partial_maxima(plan: &mut Plan, image: View, row: Slide, taps: i64) -> (View, Slide) {
+    let count = taps.isqrt();
+    let (window, dilation) =
+        (Dim::new(taps - (count - 1) * (taps / count)), Dim::new(taps / count));
+    // A run of padding alone would give 0, so those stay padding.
+    let (before, mut shape) = (row.padding[0].at_most(window - 1), image.shape.clone());
+    shape[3] += before;
+    let runs = Slide { window, padding: [before, window - 1], ..Slide::still(row.input) };
+    let sliding = sliding(&[Slide::still(shape[2]), runs], &shape[2..], false);
+    let (dtype, padding) = (image.dtype, [row.padding[0] - before, row.padding[1]]);
+    let maxima = plan.step(Kernel::Pool { kind: Pool::Max, sliding }, vec![image], dtype, &shape);
+    (maxima, Slide { input: shape[3], window: Dim::new(count), dilation, padding, ..row })
 }

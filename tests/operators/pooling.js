@@ -112,6 +112,9 @@ const WINDOWS = [
   [[1, 2, 2, 3], { windowDimensions: [2, 2], padding: [3, 0, 0, 2] }],
   [[1, 1, 1, 1], { windowDimensions: [1, 1] }],
   [[0, 2, 3, 3], { windowDimensions: [2, 2] }],
+  // Long rows, whose maxima take two passes.
+  [[1, 2, 2, 70], { windowDimensions: [1, 27], padding: [0, 0, 30, 13] }],
+  [[1, 2, 3, 90], { windowDimensions: [2, 53], strides: [1, 2], padding: [1, 0, 2, 60] }],
 ];
 const LAYOUTS = ["nchw", "nhwc"];
 
@@ -174,6 +177,7 @@ const RESAMPLINGS = [
   [[1, 2, 12, 12], { sizes: [4, 3] }],
   [[1, 40, 50, 3], { sizes: [31, 77], axes: [1, 2] }],
   [[0, 2, 3, 3], { scales: [2, 2] }],
+  [[1, 9, 7, 21], { sizes: [4, 13] }],
 ];
 
 const resampleCall = ({ dtype, site: [shape, options], mode }, data) =>

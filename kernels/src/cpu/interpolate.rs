@@ -23,7 +23,7 @@ struct Taps<'a, T> {
     weights: &'a mut [T],
 }
 
-impl<T: Copy + Mul<Output = T>> Taps<'_, T> {
+impl<T: Pod + Mul<Output = T>> Taps<'_, T> {
     /// Makes tap `to` from tap `from`, and from a tap on a further axis of this size.
     #[inline(always)]
     fn extend(&mut self, [from, to]: [usize; 2], size: u32, positions: &[u32], weights: &[T]) {
@@ -34,10 +34,11 @@ impl<T: Copy + Mul<Output = T>> Taps<'_, T> {
             let (offsets, products) = (self.offsets.as_mut_ptr(), self.weights.as_mut_ptr());
             // SAFETY: the four points are inside all the lists, as has just been checked.
             unsafe {
-                let own = u32x4_min(load(positions.as_ptr().add(point)), u32x4_splat(size - 1));
+                let given = load(positions.as_ptr().add(point));
+                let own = u32x4_min(given, u32x4_splat(size - 1));
                 let start = i32x4_mul(load(offsets.add(from + point)), u32x4_splat(size));
                 store(offsets.add(to + point), i32x4_add(start, own));
-                let weight = load(weights.as_ptr().add(point));
+                let weight = v128_and(load(weights.as_ptr().add(point)), i32x4_eq(given, own));
                 store(
                     products.add(to + point),
                     f32x4_mul(load(products.add(from + point)), weight),
@@ -48,7 +49,8 @@ impl<T: Copy + Mul<Output = T>> Taps<'_, T> {
         for point in point..positions.len() {
             self.offsets[to + point] =
                 self.offsets[from + point] * size + positions[point].min(size - 1);
-            self.weights[to + point] = self.weights[from + point] * weights[point];
+            let weight = if positions[point] < size { weights[point] } else { T::zeroed() };
+            self.weights[to + point] = self.weights[from + point] * weight;
         }
     }
 }

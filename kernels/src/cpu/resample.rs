@@ -12,8 +12,8 @@ use crate::kernel::{Lanes, Step, View};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use std::ops::{Add, Mul};
 
-/// Output elements in one task.
-const BLOCK: usize = 2048;
+/// The most output elements in one task.
+const BLOCK: usize = 4096;
 
 /// The step's inputs; `data` and `weights` are in the computed type.
 struct Resampler<'a> {
@@ -44,6 +44,11 @@ trait Float: Pod + Default + PartialEq + Add<Output = Self> + Mul<Output = Self>
     fn sum_quads(_rows: &Row<Self>, _taps: usize, _output: &mut [Self]) -> usize {
         0
     }
+
+    /// Sums the first slabs of an output that starts with one, where their rows are short. Says how many.
+    fn sum_short(_resampler: &Resampler, _data: &[Self], _output: &mut [Self]) -> usize {
+        0
+    }
 }
 
 impl Float for f64 {}
@@ -53,12 +58,11 @@ impl Float for f64 {}
 impl Float for f32 {
     #[inline(always)]
     fn sum_row(row: &Row<f32>, output: &mut [f32]) {
-        let (wide, rest) = output.as_chunks_mut::<16>();
-        let mut column = 16 * wide.len();
-        if column > 0 {
-            sum_wide(row, wide);
+        if output.len() >= 16 {
+            return sum_wide(row, output);
         }
-        for target in rest.chunks_mut(4) {
+        let mut column = 0;
+        for target in output.chunks_mut(4) {
             let mut sum = ZERO;
             row.each_tap(
                 #[inline(always)]
@@ -94,6 +98,46 @@ impl Float for f32 {
         }
         count
     }
+
+    /// A vector holds neighbouring columns, or else the lone columns of four slabs.
+    #[inline(never)]
+    fn sum_short(resampler: &Resampler, data: &[f32], output: &mut [f32]) -> usize {
+        let Resampler { lanes: Lanes { len, inner, .. }, count, taps, .. } = *resampler;
+        let slabs = if inner == 1 { 4 } else { 1 };
+        // A vector of columns may reach past its slab.
+        let fits = |room: usize, rows: usize| (slabs * rows * inner + 3) <= room;
+        if inner >= 16 || !fits(data.len(), len) || output.len() < slabs * count * inner {
+            return 0;
+        }
+        let (weights, mut row, mut column) = (cast_slice::<u8, f32>(resampler.weights), 0, 0);
+        while row < count {
+            let (mut sum, first, at) = (ZERO, row * taps, row * inner + column);
+            // SAFETY: the lists have each row's taps, and clamped positions are inside what was checked.
+            unsafe {
+                for tap in first..first + taps {
+                    let weight = *weights.get_unchecked(tap);
+                    let position = (*resampler.positions.get_unchecked(tap) as usize).min(len - 1);
+                    let from = data.as_ptr().add(position * inner + column);
+                    let of_slab = |slab: usize| *from.add(slab * len);
+                    let values = match inner {
+                        _ if weight == 0.0 => continue,
+                        1 => f32x4(of_slab(0), of_slab(1), of_slab(2), of_slab(3)),
+                        _ => load(from),
+                    };
+                    sum = f32x4_add(sum, f32x4_mul(values, f32x4_splat(weight)));
+                }
+                if inner == 1 {
+                    unroll!(slab in 4 => { *output.get_unchecked_mut(slab * count + row) = floats(sum)[slab] });
+                } else if at + 4 <= output.len() {
+                    store(output.as_mut_ptr().add(at), sum);
+                } else {
+                    store_partial(&mut output[at..], sum);
+                }
+            }
+            (row, column) = if column + 4 < inner { (row, column + 4) } else { (row + 1, 0) };
+        }
+        slabs
+    }
 }
 
 impl<T: Float> Row<'_, T> {
@@ -115,9 +159,12 @@ impl<T: Float> Row<'_, T> {
     }
 }
 
-fn sum_wide(row: &Row<f32>, wide: &mut [[f32; 16]]) {
+/// Sixteen columns at a time, of which the last may overlap those before.
+fn sum_wide(row: &Row<f32>, output: &mut [f32]) {
     let mut column = 0;
-    for target in wide {
+    while column < output.len() {
+        column = column.min(output.len() - 16);
+        let target = &mut output[column..][..16];
         let mut sums = [ZERO; 4];
         row.each_tap(|data, weight| {
             let (data, weight) = (data[column..][..16].as_ptr(), f32x4_splat(weight));
@@ -139,6 +186,11 @@ impl Resampler<'_> {
             (start / inner / count, start / inner % count, start % inner);
         while !output.is_empty() {
             let data = &data[slab * len * inner..];
+            let done = if at + column == 0 { T::sum_short(self, data, output) } else { 0 };
+            if done > 0 {
+                (output, slab) = (&mut output[done * count * inner..], slab + done);
+                continue;
+            }
             let positions = self.positions[at * taps..].chunks_exact(taps);
             let rows = positions.zip(weights[at * taps..].chunks_exact(taps));
             let (part, rest) = output.split_at_mut(output.len().min((count - at) * inner - column));
@@ -185,10 +237,19 @@ pub fn run(step: &Step, lanes: Lanes, inputs: &[&[u8]], output: &mut [u8]) -> Re
         Resampler { lanes, count, taps, data, positions: cast_slice(positions), weights };
     let (total, size, output) = (step.size(), step.dtype.size(), Disjoint::new(output));
 
-    split(total.div_ceil(BLOCK), BLOCK.saturating_mul(taps) / 2, &|tasks| {
+    // Short slabs are summed fastest whole, and four at a time.
+    let four = (count * lanes.inner).saturating_mul(4);
+    let block = if four <= BLOCK {
+        BLOCK / four * four
+    } else if four <= 4 * BLOCK {
+        four / 4
+    } else {
+        BLOCK
+    };
+    split(total.div_ceil(block), block.saturating_mul(taps) / 2, &|tasks| {
         let mut scratch = Scratch::<{ 4 * BLOCK }>::new();
-        for start in tasks.map(|task| task * BLOCK) {
-            let end = total.min(start + BLOCK);
+        for start in tasks.map(|task| task * block) {
+            let end = total.min(start + block);
             // SAFETY: each task has its own block.
             let target = unsafe { output.slice(start * size..end * size) };
             match step.dtype {

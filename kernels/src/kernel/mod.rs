@@ -114,7 +114,9 @@ pub enum Kernel<S: Size = usize> {
     /// [`DType::summed`], and integers wrap. `k` may be 0. Use the inputs' shapes, not the step's,
     /// which may be any reshape of the result.
     ///
-    /// On the GPU alone, the right side may be narrower: `float16` or bytes beside
+    /// On the CPU, either side may be `float16` beside `float32`.
+    ///
+    /// On the GPU, the right side may be narrower: `float16` or bytes beside
     /// `float32`. Bytes are less their column's zero point, which a third input gives as
     /// `float32`, shaped as the step.
     Matmul,
@@ -175,7 +177,7 @@ pub enum Kernel<S: Size = usize> {
     /// `[n, axes, taps, points]` positions on each of those axes, as `int32`, with at most four taps; and
     /// their weights, in the images' dtype. Output: `[n, c, points]`, the sum over each choice of one tap
     /// an axis, of the pixel times the product of the weights. Where that product is 0, the term is 0.
-    /// A position outside its axis stands for the last one.
+    /// The weight of a position outside its axis counts as 0.
     Interpolate,
     /// Its input and its meaning are given with its settings.
     Random(Random),

@@ -15,8 +15,9 @@ fn run(group: u32, thread: u32) {
       later_taps /= u.each;
       let row = (plane / u.channels * u.axes + axis) * u.each + tap / later_taps % u.each;
       let at = row * u.points + i % u.points;
-      offset = offset * sizes[axis] + min(u32(positions_1(at)), sizes[axis] - 1);
-      weight *= weights_1(at);
+      let position = u32(positions_1(at));
+      offset = offset * sizes[axis] + min(position, sizes[axis] - 1);
+      weight *= select(0, weights_1(at), position < sizes[axis]);
     }
     sum += select(weight * x_1(offset), 0, (bitcast<u32>(weight) << 1) == 0);
   }

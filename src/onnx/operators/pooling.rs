@@ -103,7 +103,14 @@ impl<'a> MaxPool<'a> {
         }
         let (sizes, planes) = (x.sizes_from(2), x.size(0) * x.size(1));
         let (mut values, mut places) = (x, None::<Tensor>);
-        for (at, axis) in window.iter().enumerate().rev() {
+        // Where windows barely overlap, only the row that has the maximum is searched, and that last.
+        let (last, row) = (window.len() - 1, &window[window.len() - 1]);
+        let finds_row = last > 0 && is_searched(row) && row.dilation == 1 && !self.storage_order;
+        if finds_row {
+            let rows = x.reshape(&[planes, shape::product(&sizes[..last]), sizes[last]]);
+            values = pool(ops::max_pool2d, rows, &window[last..]);
+        }
+        for (at, axis) in window[..window.len() - usize::from(finds_row)].iter().enumerate().rev() {
             let outer = planes * shape::product(&sizes[..at]);
             let lines = [outer, sizes[at], window_count(&window[at + 1..])];
             let taps;
@@ -119,7 +126,16 @@ impl<'a> MaxPool<'a> {
             places = Some((positions * step).plus(later));
         }
         let corners = (cx.iota(planes) * shape::product(sizes)).unsqueeze(1);
-        corners.plus(places.map(|own| own.reshape(&[planes, window_count(window)]))).reshape(&shape)
+        let places = corners.plus(places.map(|own| own.reshape(&[planes, window_count(window)])));
+        if !finds_row {
+            return places.reshape(&shape);
+        }
+        let columns =
+            (starts(cx, row).unsqueeze(1) + cx.iota(row.taps)).max(0).min(sizes[last] - 1);
+        let rows = planes * window_count(&window[..last]);
+        let places = places.reshape(&[rows, row.count, Dim::ONE]) + columns;
+        let taps = cx.call(ops::arg_max(x.flatten().gather(places, 0), 2).keep_dimensions(true));
+        places.gather_elements(taps, 2).reshape(&shape)
     }
 }
 
@@ -139,11 +155,16 @@ fn spanned<'a>(lines: Tensor<'a>, axis: &WindowAxis, fill: Option<Tensor<'a>>) -
     lines.pad_axis(1, [axis.before, axis.overhang], fill).narrow(1, 0, axis.span(axis.count))
 }
 
+/// Whether it is faster to search each window than to compare taps in pairs, for all windows at once.
+fn is_searched(axis: &WindowAxis) -> bool {
+    axis.taps > FEW_TAPS && axis.taps <= axis.stride.saturating_mul(2)
+}
+
 /// The greatest value of each window along the middle axis, and the first tap that has it.
 fn first_maxima<'a>(lines: Tensor<'a>, axis: &WindowAxis) -> (Tensor<'a>, Tensor<'a>) {
     let (cx, all) = (lines.cx(), axis.taps.size() as i64);
     let mut values = spanned(lines, axis, Some(cx.scalar(lines.dtype(), f64::NEG_INFINITY)));
-    if all == 1 || (all > FEW_TAPS && all <= axis.stride.saturating_mul(2)) {
+    if all == 1 || is_searched(axis) {
         let windows = values.windows(1, axis.count, axis.stride, axis.taps, axis.dilation);
         let taps = cx.call(ops::arg_max(windows, 2).keep_dimensions(true));
         return (windows.gather_elements(taps, 2).at(2, 0), taps.at(2, 0));

@@ -3,6 +3,9 @@
 use super::prelude::*;
 use crate::plan::{Kernel, Lanes};
 
+/// Rows of up to this many nearest pixels are too short to be gathered one at a time.
+const SHORT_ROW: i64 = 96;
+
 choices! {
     enum Mode { Nearest = "nearest", Linear = "linear", Cubic = "cubic" }
 }
@@ -143,9 +146,26 @@ impl<'a> Resize<'a> {
         }
 
         let (mut result, mut is_extrapolated) = (x, None::<Tensor>);
+        let last = x.rank().saturating_sub(1);
+        let of_axis =
+            |wanted| resizings.iter().find(|&&(_, axis, _)| axis == wanted).map(|own| own.2);
+        if let (Some(down), Some(across)) = (of_axis(last.wrapping_sub(1)), of_axis(last))
+            && self.mode == Mode::Nearest
+            && mapping != Mapping::TfCropAndResize
+            && across.to.fixed().is_some_and(|to| to <= SHORT_ROW)
+            && across.repetitions(across.rounding(self.nearest_mode, is_old)).is_none()
+        {
+            let sources =
+                |own: AxisResizing| own.sources(cx, own.rounding(self.nearest_mode, is_old));
+            let places = (sources(down) * across.from).unsqueeze(1) + sources(across);
+            result = x.merge_from(last - 1).gather(places, last - 1);
+            resizings.retain(|&(_, axis, _)| axis + 1 < last);
+        }
         for (_, axis, resizing) in resizings {
             result = match self.mode {
-                Mode::Nearest => resizing.nearest(result, axis, self.nearest_mode, is_old),
+                Mode::Nearest => {
+                    resizing.nearest(result, axis, resizing.rounding(self.nearest_mode, is_old))
+                }
                 _ => self.interpolate(result, axis, resizing),
             };
             if mapping == Mapping::TfCropAndResize {
@@ -311,26 +331,25 @@ impl AxisResizing {
         map.first == 0.0 && map.step == 1.0
     }
 
-    fn nearest(
-        self,
-        image: Tensor,
-        axis: usize,
-        rounding: Option<Rounding>,
-        is_old: bool,
-    ) -> Tensor {
-        let rounding = rounding.unwrap_or_else(|| match is_old {
+    fn rounding(self, given: Option<Rounding>, is_old: bool) -> Rounding {
+        given.unwrap_or_else(|| match is_old {
             false => Rounding::PreferFloor,
             true if self.scale.map_or_else(|| self.to < self.from, |scale| scale < 1.0) => {
                 Rounding::Ceil
             }
             true => Rounding::Floor,
-        });
+        })
+    }
+
+    /// The nearest input of each output.
+    fn sources(self, cx: Cx, rounding: Rounding) -> Tensor {
+        self.table(cx, I32, 1, move |map, at| map.nearest(at, rounding))
+    }
+
+    fn nearest(self, image: Tensor, axis: usize, rounding: Rounding) -> Tensor {
         match self.repetitions(rounding) {
             Some(times) => image.repeat_each(axis, times.into()),
-            None => {
-                let source = move |map: &CoordinateMap, at| map.nearest(at, rounding);
-                image.gather(self.table(image.cx(), I32, 1, source), axis)
-            }
+            None => image.gather(self.sources(image.cx(), rounding), axis),
         }
     }
 

@@ -13,6 +13,9 @@ use bytemuck::{cast_slice, cast_slice_mut};
 /// one for each pixel.
 const FEW_SAMPLES: f32 = 64.0;
 
+/// A pixel's offset along one axis, and the bits of its weight.
+type Tap = [u32; 2];
+
 /// The samples of one bin along one axis of `len` pixels.
 struct Samples {
     /// How many there are, which for a huge bin may be more than an integer holds.
@@ -61,11 +64,26 @@ impl Samples {
             inside - low as f32,
         ))
     }
+
+    /// The pixels that the samples weigh, which are `stride` apart, and whether any term is 0 instead.
+    #[inline(always)]
+    fn taps<'a>(&self, stride: usize, room: &'a mut [Tap]) -> (&'a [Tap], bool) {
+        let mut count = 0;
+        for sample in 0..self.visited {
+            let Some((low, high, share)) = self.around(sample) else { continue };
+            room[count] = [(low * stride) as u32, (1.0 - share).to_bits()];
+            room[count + 1] = [(high * stride) as u32, share.to_bits()];
+            count += 1 + usize::from(share > 0.0);
+        }
+        (&room[..count], count < 2 * self.visited)
+    }
 }
 
 pub fn align(call: &ImageCall, samples: usize, max: bool, aligned: bool) -> Result<()> {
     let (from, to, channels) = (call.from, call.to, call.from.channels);
-    call.each_row((0, 64), &|region, y, target, _| {
+    let most_taps = 4 * (from.height.max(from.width) + FEW_SAMPLES as usize);
+    call.each_row((2 * most_taps * size_of::<Tap>(), 64), &|region, y, target, room| {
+        let (row_room, column_room) = cast_slice_mut::<u8, Tap>(room).split_at_mut(most_taps);
         let corners = &call.floats(1)[4 * region..];
         let image = &call.floats(0)[call.ints(2)[region] as usize * from.height * from.row()..];
         let along = |axis: usize, bin: usize, bins: usize, len: usize| {
@@ -74,6 +92,7 @@ pub fn align(call: &ImageCall, samples: usize, max: bool, aligned: bool) -> Resu
             Samples::new(corners[axis] + bin as f32 * size, size, samples, len)
         };
         let down = along(1, y, to.height, from.height);
+        let (rows, skips_rows) = down.taps(from.row(), row_room);
         for (x, bin) in cast_slice_mut::<_, f32>(target).chunks_exact_mut(channels).enumerate() {
             let across = along(0, x, to.width, from.width);
             let (total, visited) =
@@ -81,57 +100,65 @@ pub fn align(call: &ImageCall, samples: usize, max: bool, aligned: bool) -> Resu
             // Scaling the terms by a power of two keeps their sum from overflowing.
             let scale = if max { 1.0 } else { 0.5 / (1u64 << visited.max(1).ilog2()) as f32 };
             // A sample that misses the image, and a pixel whose weight is 0, both count as 0.
-            let mut has_zero = visited == 0 || (visited as f32) < total;
-            let initial = if max { f32::NEG_INFINITY } else { 0.0 };
-            // The last few channels stay in a register, whose spare lanes read the next pixel.
-            let ((quads, rest), mut held) = (bin.as_chunks_mut::<4>(), f32x4_splat(initial));
-            quads.fill([initial; 4]);
-            for row in 0..if visited == 0 { 0 } else { down.visited } {
-                let rows = down.around(row);
-                for column in 0..across.visited {
-                    let (Some((top, bottom, dy)), Some((left, right, dx))) = (rows, across.around(column))
-                    else {
-                        has_zero = true;
-                        continue;
-                    };
-                    unroll!(corner in 4 => {
-                        let (y, height) = if corner < 2 { (top, 1.0 - dy) } else { (bottom, dy) };
-                        let (x, width) = if corner & 1 == 0 { (left, 1.0 - dx) } else { (right, dx) };
-                        let (pixel, weight) = (&image[(y * from.width + x) * channels..], height * width * scale);
-                        if weight == 0.0 {
-                            has_zero = true;
-                        } else {
-                            if !quads.is_empty() {
-                                join(quads, pixel, weight, max);
-                            }
-                            held = joined(held, load_partial(&pixel[4 * quads.len()..], 0.0), weight, max);
-                        }
-                    });
+            let (columns, skips_columns) = across.taps(channels, column_room);
+            let has_zero = skips_rows || skips_columns || visited == 0 || (visited as f32) < total;
+            let divisor = f32x4_splat(total.max(1.0) * scale);
+            let least = f32x4_splat(if has_zero { 0.0 } else { f32::NEG_INFINITY });
+            let (taps, mut first) = (Taps { rows, columns, scale, max }, 0);
+            while first < channels {
+                let count = if channels - first >= 16 { 16 } else { 4 };
+                let mut sums = [ZERO; 4];
+                match count {
+                    16 => taps.weigh::<4>(&image[first..], &mut sums),
+                    _ => taps.weigh::<1>(&image[first..], &mut sums),
                 }
-            }
-            store_partial(rest, held);
-            if !max {
-                let divisor = total.max(1.0) * scale;
-                bin.iter_mut().for_each(|value| *value /= divisor);
-            } else if has_zero {
-                bin.iter_mut().filter(|value| **value < 0.0).for_each(|value| *value = 0.0);
+                for &sum in &sums[..count / 4] {
+                    let result = if max { f32x4_pmax(sum, least) } else { f32x4_div(sum, divisor) };
+                    store_partial(&mut bin[first..], result);
+                    first += 4;
+                }
             }
         }
     })
 }
 
-/// Adds weighted values to those held, or keeps the greater, which is what ONNX defines.
-#[inline(always)]
-fn joined(held: v128, values: v128, weight: f32, max: bool) -> v128 {
-    let term = f32x4_mul(values, f32x4_splat(weight));
-    if max { max_or_nan(held, term) } else { f32x4_add(held, term) }
+/// The pixels that one bin weighs.
+struct Taps<'a> {
+    rows: &'a [Tap],
+    columns: &'a [Tap],
+    scale: f32,
+    max: bool,
 }
 
-#[inline(never)]
-fn join(quads: &mut [[f32; 4]], pixel: &[f32], weight: f32, max: bool) {
-    for (quad, values) in quads.iter_mut().zip(pixel.as_chunks::<4>().0) {
-        // SAFETY: each array is one vector.
-        unsafe { store(quad, joined(load(quad), load(values), weight, max)) };
+impl Taps<'_> {
+    /// Adds the weighted values of the first `VECTORS` vectors of channels, or keeps the greatest,
+    /// which is what ONNX defines. Spare lanes read the next pixel.
+    #[inline(never)]
+    fn weigh<const VECTORS: usize>(&self, image: &[f32], results: &mut [v128; 4]) {
+        let initial = f32x4_splat(if self.max { f32::NEG_INFINITY } else { 0.0 });
+        let mut held = [initial, initial, initial, initial];
+        for &[top, height] in self.rows {
+            let height = f32::from_bits(height) * self.scale;
+            for &[left, width] in self.columns {
+                let (pixel, weight) =
+                    (&image[(top + left) as usize..], height * f32::from_bits(width));
+                // Two tiny weights may make 0, which must not meet an infinite pixel.
+                if weight == 0.0 {
+                    continue;
+                }
+                let pixel = if VECTORS > 1 { &pixel[..4 * VECTORS] } else { pixel };
+                unroll!(v in [0 1 2 3] VECTORS => {
+                    let values = match pixel[4 * v..].first_chunk::<4>() {
+                        // SAFETY: the array is one vector.
+                        Some(whole) => unsafe { load(whole) },
+                        None => load_partial(pixel, 0.0),
+                    };
+                    let term = f32x4_mul(values, f32x4_splat(weight));
+                    held[v] = if self.max { max_or_nan(held[v], term) } else { f32x4_add(held[v], term) };
+                });
+            }
+        }
+        unroll!(v in [0 1 2 3] VECTORS => { results[v] = held[v] });
     }
 }
 

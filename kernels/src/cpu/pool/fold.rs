@@ -1,7 +1,7 @@
 //! The inner loop of pooling: many windows of one shape, four vectors of results at a time.
 
 use super::range::{LEAST_ROOT_F32, LEAST_ROOT_F64};
-use crate::cpu::convert::{self, narrow_f16, widen_f16};
+use crate::cpu::convert;
 use crate::cpu::matmul::grid::{Grid, load_every_other};
 use crate::cpu::matmul::lane::load_at;
 use crate::cpu::simd::*;
@@ -30,7 +30,6 @@ pub fn fold_for(kind: Pool, dtype: DType) -> unsafe fn(&Windows) {
         }
     }
     match dtype {
-        DType::F16 => floats::<Half>(kind),
         DType::F32 => floats::<f32>(kind),
         DType::F64 => floats::<f64>(kind),
         DType::I8 => fold::<Max<i8>>,
@@ -51,14 +50,6 @@ trait Element {
     /// Whether 2×2 and 3×3 windows get specialised loops.
     const COMMON: bool = false;
     fn max(a: v128, b: v128) -> v128;
-    #[inline(always)]
-    fn decode(stored: v128) -> v128 {
-        stored
-    }
-    #[inline(always)]
-    fn encode(lanes: v128) -> v128 {
-        lanes
-    }
 }
 
 macro_rules! elements {
@@ -86,26 +77,7 @@ elements! {
     f64: |a, b| v128_or(f64x2_pmax(a, b), f64x2_ne(b, b));
 }
 
-struct Half;
-
-impl Element for Half {
-    const SIZE: usize = 2;
-    const LANES: usize = 4;
-    #[inline(always)]
-    fn max(a: v128, b: v128) -> v128 {
-        <f32 as Element>::max(a, b)
-    }
-    #[inline(always)]
-    fn decode(stored: v128) -> v128 {
-        widen_f16(stored)[0]
-    }
-    fn encode(lanes: v128) -> v128 {
-        narrow_f16(lanes, lanes)
-    }
-}
-
 trait Float: Element {}
-impl Float for Half {}
 impl Float for f32 {}
 impl Float for f64 {}
 
@@ -169,8 +141,7 @@ impl<F: Float, const SQUARES: bool> Fold for Sum<F, SQUARES> {
                 let vanished = v128_andnot(f64x2_eq(square, ZERO), f64x2_eq(x, ZERO));
                 v128_or(square, v128_and(vanished, u64x2_splat(1)))
             }
-            (true, 4) => u32x4_max(f32x4_mul(x, x), u32x4_min(i32x4_add(x, x), splat!(bits 1))),
-            (true, _) => f32x4_mul(x, x),
+            (true, _) => u32x4_max(f32x4_mul(x, x), u32x4_min(i32x4_add(x, x), splat!(bits 1))),
         }
     }
     unsafe fn recompute(windows: &Windows) {
@@ -179,19 +150,18 @@ impl<F: Float, const SQUARES: bool> Fold for Sum<F, SQUARES> {
     }
     #[inline(always)]
     fn finish(sum: v128, taps: usize, valid: &mut v128) -> v128 {
-        // `sum − sum` has no bit set if the sum is finite. Float32 holds any sum of float16s.
+        // `sum − sum` has no bit set if the sum is finite.
         let out_of_range = match (SQUARES, F::SIZE) {
             (false, 8) => f64x2_sub(sum, sum),
-            (false, 4) => f32x4_sub(sum, sum),
+            (false, _) => f32x4_sub(sum, sum),
             (true, 8) => {
                 let is_tiny = f64x2_lt(sum, f64x2_splat(LEAST_ROOT_F64 * LEAST_ROOT_F64));
                 v128_or(f64x2_sub(sum, sum), v128_and(is_tiny, sum))
             }
-            (true, 4) => {
+            (true, _) => {
                 let is_tiny = f32x4_lt(sum, splat!(LEAST_ROOT_F32 * LEAST_ROOT_F32));
                 v128_or(f32x4_sub(sum, sum), v128_and(is_tiny, sum))
             }
-            _ => ZERO,
         };
         *valid = v128_andnot(*valid, out_of_range);
         match (SQUARES, F::SIZE) {
@@ -268,15 +238,11 @@ unsafe fn pool_any_shape<F: Fold, const LAYOUT: usize>(windows: &Windows) -> boo
             macro_rules! term {
                 ($i:expr, $offset:expr) => {{
                     let at = starts[$i].add($offset);
-                    let stored = if LAYOUT == EVERY_OTHER && F::Of::SIZE == 2 {
-                        let (low, high) = (load_start(at, 8), load_start(at.add(6), 8));
-                        i16x8_shuffle::<0, 2, 9, 11, 0, 2, 9, 11>(low, high)
-                    } else if LAYOUT == EVERY_OTHER {
+                    F::term(if LAYOUT == EVERY_OTHER {
                         load_every_other(at)
                     } else {
                         load_start(at, bytes)
-                    };
-                    F::term(F::Of::decode(stored))
+                    })
                 }};
             }
             // SAFETY: the caller's promise.
@@ -297,7 +263,7 @@ unsafe fn pool_any_shape<F: Fold, const LAYOUT: usize>(windows: &Windows) -> boo
                     totals = parts;
                 }
                 unroll!(i in 4 => {
-                    let result = F::Of::encode(F::finish(totals[i], taps[0] * taps[1], &mut valid));
+                    let result = F::finish(totals[i], taps[0] * taps[1], &mut valid);
                     let to = to.at(0, (first + i * lanes).min(last)).start.cast_mut();
                     to.copy_from_nonoverlapping((&raw const result).cast(), bytes);
                 });
