@@ -44,7 +44,8 @@ function awaitWork(words: Int32Array, workedMs: number): void {
   for (;;) {
     const left = Atomics.load(words, Word.untaken);
     if (left > 0) return;
-    if (!spin(words, Word.untaken, left, workedMs)) return void Atomics.wait(words, Word.untaken, left);
+    if (!spin(words, Word.untaken, left, workedMs))
+      return void Atomics.wait(words, Word.untaken, left);
   }
 }
 

@@ -86,8 +86,9 @@ impl Fuser {
         done.push(Some(labelled));
     }
 
-    pub fn finish(self) -> Vec<LabelledStep> {
-        self.done.into_iter().flatten().collect()
+    /// Gives the steps, and for each value whether it keeps its rounding.
+    pub fn finish(self) -> (Vec<LabelledStep>, Vec<bool>) {
+        (self.done.into_iter().flatten().collect(), self.rounds)
     }
 }
 

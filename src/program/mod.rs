@@ -35,6 +35,7 @@ mod trace;
 mod unplanned;
 mod values;
 mod weights;
+mod widen_values;
 mod workspace;
 
 pub use check::{MAX_NESTING, check_graph};

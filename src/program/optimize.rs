@@ -10,6 +10,7 @@ use super::narrow_weights::narrow_weights;
 use super::patterns::{move_scales, recognise_functions, recognise_norms};
 use super::planner::{Dependence, element_bits};
 use super::share::share_steps;
+use super::widen_values::widen_values;
 use crate::dtype::DType::{F16, F32};
 use crate::error::Result;
 use crate::kernel::{Node, ValueId};
@@ -30,7 +31,12 @@ pub async fn optimize(lowered: &mut Lowered, device: Device, monitor: &Monitor) 
         monitor.checkpoint().await?;
         fuser.add(step);
     }
-    lowered.steps = fuser.finish();
+    let (steps, mut stays_narrow) = fuser.finish();
+    lowered.steps = steps;
+    if device == Device::Cpu {
+        kept.iter().for_each(|&value| stays_narrow[value] = true);
+        widen_values(&mut lowered.steps, &mut lowered.planner, stays_narrow);
+    }
     after_fusion(lowered, &kept, device)
 }
 

@@ -84,6 +84,32 @@ test("a float16 bias that is widened ahead of the run keeps its values", async (
   expect(y.data).toEqual(await eager.data().finally(() => eager.dispose()));
 });
 
+test.each([32, 37])(
+  "a function after a product's bias is the eager one, for %i columns",
+  async (columns) => {
+    const layer = (x) => ow.gelu(ow.add(ow.matmul(x, waves([9, columns], 1)), waves([columns], 2)));
+    const program = ow.trace({ x: floats(23, 9) }, ({ x }) => ({ y: layer(x) }));
+    const { y } = await runOnce(program, { x: wave(23 * 9) }, "cpu");
+    const eager = ow.scope(() => layer(waves([23, 9])));
+    expect(y.data).toEqual(await eager.data().finally(() => eager.dispose()));
+  },
+);
+
+test("float16 stays in float32 between the CPU's steps, unless a cast asks for it", async () => {
+  const filled = (value) =>
+    ow.cast(ow.tensor(new Float32Array(16 * 16).fill(value), [16, 16]), "float16");
+  const program = ow.trace({ x: floats(5, 16) }, ({ x }) => {
+    const shrunk = (large) => ow.cast(ow.matmul(large, filled(2 ** -10)), "float32");
+    return {
+      kept: shrunk(ow.matmul(ow.cast(x, "float16"), filled(1024))),
+      rounded: shrunk(ow.cast(ow.mul(x, 16384), "float16")),
+    };
+  });
+  const { kept, rounded } = await runOnce(program, { x: new Float32Array(80).fill(8) }, "cpu");
+  expect(kept.data).toEqual(new Float32Array(80).fill(2048));
+  expect(rounded.data).toEqual(new Float32Array(80).fill(Infinity));
+});
+
 test("whole powers of float64 are exact", async () => {
   const pairs = [];
   for (let base = -300; base <= 300; base++) {

@@ -109,12 +109,17 @@ impl ParallelRun {
         let workspaces = self.workspaces.as_ref().expect("the round is prepared");
         let (each, results) = (&workspaces.each[..], Disjoint::new(&mut self.results));
         let work: ChunkRunner = &|turn, thread| {
-            let (slot, chunk) = (if each.len() == count { turn } else { thread }, chunks.take(thread));
+            let (slot, chunk) =
+                (if each.len() == count { turn } else { thread }, chunks.take(thread));
             // SAFETY: each chunk is taken once, and a thread runs one chunk at a time.
             unsafe {
-                let (result, tasks) = (&mut results.slice(chunk..chunk + 1)[0], chunks.range(chunk));
+                let (result, tasks) =
+                    (&mut results.slice(chunk..chunk + 1)[0], chunks.range(chunk));
                 // After a shortfall the slot's state may be half built, so its chunks wait a round.
-                if !tasks.is_empty() && !matches!(result, Some(Ok(()))) && each[slot].shortfall() == 0 {
+                if !tasks.is_empty()
+                    && !matches!(result, Some(Ok(())))
+                    && each[slot].shortfall() == 0
+                {
                     *result = Some(each[slot].enter(|| job(tasks, slot)));
                 }
             }
