@@ -11,7 +11,7 @@ use crate::gpu::compiled_step::Slot;
 use crate::gpu::shader::{Operand, element_type};
 use crate::kernel::{Binary, Expr, Indexing, Kernel, Lanes, Node, Placement, Step, View};
 
-/// The most sorted slices that one dispatch takes. This bounds a thread's loop where all of them
+/// The most sorted slices of a lane that one dispatch takes. This bounds a thread's loop where all of them
 /// have the same destination.
 const SLICES_PER_DISPATCH: usize = 1 << 15;
 
@@ -23,8 +23,9 @@ pub fn run(cx: &KernelContext, indexing: &Indexing, target: &Placement, op: Bina
     let totals = widened.as_ref().unwrap_or(cx.output);
     cast(cx, operands[0], wide, totals)?;
 
-    // The axes along which no index changes make slices, which are sorted as wholes. So slices
-    // must not overlap, as they would along an axis that runs inside an indexed one.
+    // Updates that differ along some axes cannot meet, unless the axis runs inside an indexed one.
+    // Those of them along which no index changes make slices, which are sorted as wholes. The others
+    // make lanes, which are sorted apart.
     let overlaps = |stride: isize| {
         indexing
             .axes
@@ -32,11 +33,13 @@ pub fn run(cx: &KernelContext, indexing: &Indexing, target: &Placement, op: Bina
             .any(|own| (own.stride..own.stride * own.len as isize).contains(&stride))
     };
     let (updates, indices) = (&step.inputs[1], &step.inputs[2..]);
-    let (slice_axes, index_axes): (Vec<_>, Vec<_>) = (0..updates.rank()).partition(|&axis| {
-        target.strides[axis] != 0
-            && (updates.shape[axis] == 1 || !overlaps(target.strides[axis]))
-            && indices.iter().all(|view| view.strides[axis] == 0)
+    let (apart, meeting): (Vec<_>, Vec<_>) = (0..updates.rank()).partition(|&axis| {
+        target.strides[axis] != 0 && (updates.shape[axis] == 1 || !overlaps(target.strides[axis]))
     });
+    let (slice_axes, lane_axes): (Vec<_>, Vec<_>) =
+        apart.iter().partition(|&&axis| indices.iter().all(|view| view.strides[axis] == 0));
+    let [outer, len] = [&lane_axes, &meeting].map(|axes| updates.permuted(axes).len());
+    let index_axes = [lane_axes, meeting].concat();
     let places = View { offset: target.offset, strides: target.strides.clone(), ..updates.clone() };
     let starts = places.permuted(&index_axes);
     let slice = View { offset: 0, ..places.permuted(&slice_axes) };
@@ -48,18 +51,19 @@ pub fn run(cx: &KernelContext, indexing: &Indexing, target: &Placement, op: Bina
     let mut shader = cx.shader("locate", wgsl!("scatter_locate.wgsl"));
     shader.uniform("size", slices).position("base", &starts).output("keys", &keys, U32, false);
     dispatch_indexed(cx, shader, indexing, &indices, slices)?;
-    let order = sorted_positions(cx, &keys, slices)?;
+    let order = sorted_positions(cx, &keys, Lanes { outer, len, inner: 1 })?;
 
     let updates = updates.permuted(&[index_axes, slice_axes].concat());
-    for first in (0..slices).step_by(SLICES_PER_DISPATCH) {
-        let count = SLICES_PER_DISPATCH.min(slices - first);
+    for first in (0..len).step_by(SLICES_PER_DISPATCH) {
+        let count = SLICES_PER_DISPATCH.min(len - first);
         let mut shader = cx.shader("scatter_reduce", wgsl!("scatter_reduce.wgsl"));
         shader.alias("T", element_type(wide)).binary("combine", op, wide);
         shader.uniform("first", first).uniform("count", count).uniform("slice_len", slice_len);
+        shader.uniform("lanes", outer).uniform("len", len);
         shader.raw("keys", &keys, "array<u32>", false).raw("order", &order, "array<u32>", false);
         shader.position("within_slice", &slice).view("updates", (cx.inputs[1], &updates));
         shader.raw("totals", totals, "array<T>", true);
-        shader.dispatch(cx.threads(), (count * slice_len).div_ceil(cx.threads()))?;
+        shader.dispatch(cx.threads(), (outer * count * slice_len).div_ceil(cx.threads()))?;
     }
     match &widened {
         Some(totals) => {
@@ -76,10 +80,11 @@ fn cast(cx: &KernelContext, source: Operand, dtype: DType, target: &Slot) -> Res
     evaluate(cx, &expr, &[source], target)
 }
 
-fn sorted_positions(cx: &KernelContext, keys: &Slot, len: usize) -> Result<Slot> {
-    let (lanes, order) = (Lanes { outer: 1, len, inner: 1 }, cx.scratch(len, I32)?);
+fn sorted_positions(cx: &KernelContext, keys: &Slot, lanes: Lanes) -> Result<Slot> {
+    let len = lanes.outer * lanes.len;
+    let order = cx.scratch(len, I32)?;
     let sort = Step {
-        kernel: Kernel::Sort { lanes, keep: len, descending: false },
+        kernel: Kernel::Sort { lanes, keep: lanes.len, descending: false },
         inputs: vec![View::dense(0, U32, &[len])],
         expr: None,
         output: 0,
