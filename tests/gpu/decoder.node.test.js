@@ -160,6 +160,7 @@ const ATTENTIONS = {
   "many queries, some before the first key": { queries: 90, keys: 80, offset: -20, window: 30 },
   "many queries, some of which see NaN": { queries: 20, keys: 20, causal: true, spoiled: [11] },
   "many queries on a split cache": { queries: 5, keys: 1030, softcap: 2, mask: extremes },
+  "many queries with wide values": { ...gaps, queries: 9, keys: 70, depth: 40, width: 100 },
   "one query with the largest heads": { queries: 1, keys: 130, depth: 512, width: 509, dtype },
   "the largest heads": { queries: 6, keys: 130, depth: 512, width: 509, dtype },
 };

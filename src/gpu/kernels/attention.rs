@@ -13,17 +13,16 @@ use crate::kernel::{Attention, Masking};
 /// Up to this many queries, each row has a workgroup of its own.
 const FEW_QUERIES: usize = 4;
 /// The rows and the keys of a tile. Each thread takes four of each.
-const TILE: [usize; 2] = [32, 64];
-/// The quads of keys or values that a thread loads at once.
+const TILE: [usize; 2] = [64, 32];
+/// The quads of keys or values that a thread of one row loads at once.
 const LOADS: usize = 8;
 /// Heads of up to this many quads share one shader.
 const LEAST_QUADS: usize = 16;
 /// A workgroup reads about this many quads of keys and values in the time that a second dispatch
 /// costs.
 const MOST_UNSPLIT_QUADS: usize = 1 << 15;
-const LEAST_KEYS_PER_PART: usize = 256;
+const LEAST_KEYS_PER_PART: usize = 64;
 const MOST_PARTS: usize = 32;
-const GROUPS_PER_CORE: usize = 4;
 const JOIN_THREADS: usize = 64;
 
 const NO_MASK: &str = "fn mask_term(at: u32) -> f32 { return 0.0; }";
@@ -65,9 +64,14 @@ pub fn run(cx: &KernelContext, settings: &Attention) -> Result<()> {
         (Some(behind), Some(ahead)) => keys.min(behind + ahead + tile_rows),
         _ => keys,
     };
-    let parts = if seen > MOST_UNSPLIT_QUADS / (depth_quads + width_quads) {
-        let to_fill = GROUPS_PER_CORE * cx.device.cores / groups;
-        to_fill.min(seen.div_ceil(LEAST_KEYS_PER_PART)).clamp(1, MOST_PARTS)
+    // A tile multiplies each key many times, and needs more registers for wider values.
+    let (key_cost, groups_per_core) = match has_tiles {
+        true => (8 * (depth_quads + width_quads), if width_quads > LEAST_QUADS { 3 } else { 5 }),
+        false => (depth_quads + width_quads, 4),
+    };
+    let parts = if seen > MOST_UNSPLIT_QUADS / key_cost {
+        let to_fill = groups_per_core * cx.device.cores / groups;
+        to_fill.min(seen.div_ceil(tile_keys.max(LEAST_KEYS_PER_PART))).clamp(1, MOST_PARTS)
     } else {
         1
     };
@@ -85,13 +89,14 @@ pub fn run(cx: &KernelContext, settings: &Attention) -> Result<()> {
     };
 
     let mut shader = start("attention", wgsl!("attention_scores.wgsl"));
-    shader.constant("ROWS", tile_rows).constant("KEYS", tile_keys).constant("LOADS", LOADS);
+    shader.constant("ROWS", tile_rows).constant("KEYS", tile_keys);
     let threads = if has_tiles {
-        shader.include(wgsl!("attention_tile.wgsl")).constant("FOUR", 4);
-        shader.constant("OWN_QUADS", 4 * width_quads / tile_keys);
+        shader.include(wgsl!("attention_tile.wgsl")).constant("TWO", 2).constant("FOUR", 4);
+        let across = tile_keys / 4;
+        shader.constant("ACROSS", across).constant("CHUNKS", width_quads / across);
         tile_rows * tile_keys / 16
     } else {
-        shader.include(wgsl!("attention_row.wgsl"));
+        shader.include(wgsl!("attention_row.wgsl")).constant("LOADS", LOADS);
         shader.constant("DEPTH_QUADS", depth_quads).constant("WIDTH_QUADS", width_quads);
         tile_keys
     };

@@ -29,23 +29,24 @@ fn run(group: u32, thread: u32) {
 
   var state = Softmax(vec4f(), 0.0, HIDDEN);
   for (var first = task.start; first < task.end; first += KEYS) {
-    let rank = rank_key(task, row, first + thread, product_with(task, first + thread));
+    let key = first + thread;
+    let rank = select(rank_key(row, key, product_with(task, key)), HIDDEN, is_outside(task, row, key));
     // Few scores raise the peak, so few threads contend for it.
     if rank > atomicLoad(&greatest) {
       atomicMax(&greatest, rank);
     }
     workgroupBarrier();
     let peak = atomicLoad(&greatest);
-    weights[thread] = weight_bits(task, first + thread, rank, peak);
+    weights[thread] = weight_bits(task, key, rank, half_score(peak));
     let decay = weight_of(state.peak, peak);
     state = Softmax(state.sums * decay, state.total * decay, peak);
     workgroupBarrier();
     for (var done = 0u; done < min(KEYS, task.end - first); done += LOADS * SLICES) {
       unroll n < LOADS {
-        let key = done + n * SLICES + thread / WIDTH_QUADS;
-        let weight = bitcast<f32>(weights[key]);
-        let four = value_quad_at(task, first + key, thread % WIDTH_QUADS);
-        state.sums = select(state.sums + weight * four, state.sums, weights[key] == UNSEEN);
+        let own = done + n * SLICES + thread / WIDTH_QUADS;
+        let weight = bitcast<f32>(weights[own]);
+        let four = value_quad_at(task, first + own, thread % WIDTH_QUADS);
+        state.sums = select(state.sums + weight * four, state.sums, weights[own] == UNSEEN);
         state.total += weight;
       }
     }

@@ -78,19 +78,24 @@ fn within_depth(quad: u32, four: vec4f) -> vec4f {
   return select(vec4f(), four, quad * 4u + vec4(0u, 1u, 2u, 3u) < vec4(u.depth));
 }
 
-fn rank_key(task: Task, row: Row, key: u32, product: f32) -> i32 {
+fn rank_key(row: Row, key: u32, product: f32) -> i32 {
   var score = u.score_scale * product;
   if CAPPED {
     score = u.softcap * tanh_f32(score / u.softcap);
   }
   let term = mask_term(row.mask + key * u.mask3);
-  let ahead = i32(key) - row.number;
-  let is_outside = (ahead < task.window.x) | (ahead > task.window.y) | (key >= task.end);
-  return select(rank_of(score + term), HIDDEN, is_outside | (HIDES & is_minus_infinity(term)));
+  return select(rank_of(score + term), HIDDEN, HIDES & is_minus_infinity(term));
 }
 
-fn weight_bits(task: Task, key: u32, rank: i32, peak: i32) -> u32 {
-  return select(bitcast<u32>(weight_of(rank, peak)), select(0u, UNSEEN, HIDES | (key >= task.end)), rank == HIDDEN);
+fn is_outside(task: Task, row: Row, key: u32) -> bool {
+  let ahead = i32(key) - row.number;
+  return (ahead < task.window.x) | (ahead > task.window.y) | (key >= task.end);
+}
+
+// An invalid rank's weight is anything, since its row becomes NaN.
+fn weight_bits(task: Task, key: u32, rank: i32, half_peak: f32) -> u32 {
+  let weight = weight_below(from_order_key(rank), half_peak);
+  return select(bitcast<u32>(weight), select(0u, UNSEEN, HIDES | (key >= task.end)), rank == HIDDEN);
 }
 
 fn key_quad_at(task: Task, key: u32, quad: u32) -> vec4f {

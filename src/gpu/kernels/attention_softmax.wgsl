@@ -17,12 +17,18 @@ fn rank_of(score: f32) -> i32 {
   return select(select(INVALID, HIDDEN, is_minus_infinity(score)), order_key(score), is_finite(score));
 }
 
-// Halves of finite scores have a finite difference.
-fn half_score(rank: i32) -> f32 { return opaque(0.5 * from_order_key(clamp(rank, -0x7f800000, 0x7f7fffff))); }
+fn finite_score(rank: i32) -> f32 { return from_order_key(clamp(rank, -0x7f800000, 0x7f7fffff)); }
 
-fn weight_of(rank: i32, peak: i32) -> f32 {
-  return exp_bounded(2.0 * max(half_score(rank) - half_score(peak), -100.0), 0);
+// Halves of finite scores have a finite difference.
+fn half_score(rank: i32) -> f32 { return opaque(0.5 * finite_score(rank)); }
+
+// The weight of a finite score, given half of the peak's. The error of `exp2` grows with its
+// argument, but only as the weight vanishes.
+fn weight_below(score: f32, half_peak: f32) -> f32 {
+  return exp2(max(fma(score, 0.5, -half_peak), -100.0) * 2.88539008);
 }
+
+fn weight_of(rank: i32, peak: i32) -> f32 { return weight_below(finite_score(rank), half_score(peak)); }
 
 fn joined(a: Softmax, b: Softmax) -> Softmax {
   let peak = max(a.peak, b.peak);

@@ -1,157 +1,225 @@
 // Attention for many rows, as two tiled products. The threads form a grid. Each scores four rows
 // against four keys, and then sums those rows over all the tile's keys, for its quads of the values.
-// A vector here has one element for each of the thread's rows.
+// Queries, keys and values pass through workgroup memory in chunks, each ACROSS quads wide.
 
-const ACROSS = KEYS / FOUR;
 const DOWN = ROWS / FOUR;
-// The quads of the queries and keys that workgroup memory holds at a time.
-const CHUNK = DOWN;
 
-// A chunk of each key, and later the weights of each. The extra quads avoid bank conflicts.
-var<workgroup> tile: array<array<vec4u, CHUNK + 1u>, KEYS>;
-var<workgroup> query_tile: array<array<vec4f, CHUNK + 1u>, ROWS>;
+// These have an axis for each index, so that WebGPU's bounds checks are made outside the loops. The
+// extra quads avoid bank conflicts.
+// A chunk of each key, and later of each value.
+var<workgroup> of_keys: array<array<array<vec4f, ACROSS + 1u>, ACROSS>, FOUR>;
+// A chunk of each query. Later a quad has the weights of four rows for one key.
+var<workgroup> of_rows: array<array<array<vec4u, ACROSS + 1u>, DOWN>, FOUR>;
 var<workgroup> greatest: array<atomic<i32>, ROWS>;
+// Whether any value so far was not finite.
+var<workgroup> is_spoilt: atomic<u32>;
 
-// The thread's part of the next chunk, which is loaded while the last is used.
-var<private> next_keys: array<vec4f, FOUR>;
-var<private> next_queries: array<vec4f, 2>;
+// The thread's part of the next chunk of keys or values, which is loaded while the last is used.
+var<private> next_chunk: array<vec4f, TWO>;
 
-fn load_chunk(task: Task, thread: u32, queries: vec2u, first_key: u32, first_quad: u32) {
-  let quad = first_quad + thread % CHUNK;
-  unroll j < FOUR {
-    next_keys[j] = key_quad_at(task, first_key + thread / CHUNK + j * ACROSS, quad);
+fn load_keys(task: Task, thread: u32, first_key: u32, first_quad: u32) {
+  unroll n < TWO {
+    next_chunk[n] = key_quad_at(task, first_key + thread / ACROSS + n * DOWN, first_quad + thread % ACROSS);
   }
-  next_queries = array(query_4(queries.x + quad * 4u), query_4(queries.y + quad * 4u));
 }
 
-fn store_chunk(thread: u32, first_quad: u32) {
-  let quad = thread % CHUNK;
-  unroll j < FOUR {
-    tile[thread / CHUNK + j * ACROSS][quad] = bitcast<vec4u>(within_depth(first_quad + quad, next_keys[j]));
+fn load_values(task: Task, thread: u32, first_key: u32, first_quad: u32) {
+  let quad = min(first_quad + thread % ACROSS, u.quads - 1u);
+  unroll n < TWO {
+    next_chunk[n] = value_quad_at(task, first_key + thread / ACROSS + n * DOWN, quad);
   }
-  query_tile[thread / CHUNK][quad] = within_depth(first_quad + quad, next_queries[0]);
-  query_tile[thread / CHUNK + ACROSS][quad] = within_depth(first_quad + quad, next_queries[1]);
 }
 
-// Adds a chunk to the products with each of the thread's keys.
+fn store_chunk(thread: u32) {
+  unroll n < TWO {
+    let key = thread / ACROSS + n * DOWN;
+    of_keys[key / ACROSS][key % ACROSS][thread % ACROSS] = next_chunk[n];
+  }
+}
+
+// Stores the chunk of keys that was loaded, and the same chunk of the queries that lie at `starts`.
+fn store_operands(thread: u32, starts: vec4u, first_quad: u32) {
+  let quad = first_quad + thread % ACROSS;
+  var queries: mat4x4f;
+  unroll i < FOUR {
+    queries[i] = query_4(starts[i] + quad * 4u);
+  }
+  workgroupBarrier();
+  if (first_quad + ACROSS) * 4u > u.depth {
+    unroll n < TWO {
+      next_chunk[n] = within_depth(quad, next_chunk[n]);
+    }
+    unroll i < FOUR {
+      queries[i] = within_depth(quad, queries[i]);
+    }
+  }
+  store_chunk(thread);
+  unroll i < FOUR {
+    of_rows[i][thread / ACROSS][thread % ACROSS] = bitcast<vec4u>(queries[i]);
+  }
+  workgroupBarrier();
+}
+
+fn store_values(thread: u32) {
+  store_chunk(thread);
+  let exponents = max(bitcast<vec4u>(next_chunk[0]) << vec4(1u), bitcast<vec4u>(next_chunk[1]) << vec4(1u));
+  if any(exponents >= vec4(0xff000000u)) {
+    atomicStore(&is_spoilt, 1u);
+  }
+  workgroupBarrier();
+}
+
+// Adds a chunk to each row's products with the thread's four keys.
 fn add_products(earlier: mat4x4f, down: u32, across: u32) -> mat4x4f {
   var products = earlier;
-  for (var quad = 0u; quad < CHUNK; quad++) {
-    let q = transpose(mat4x4f(
-      query_tile[down][quad], query_tile[down + DOWN][quad], query_tile[down + 2u * DOWN][quad], query_tile[down + 3u * DOWN][quad]));
-    unroll j < FOUR {
-      let k = bitcast<vec4f>(tile[across + j * ACROSS][quad]);
-      products[j] = products[j] + q[0] * k.x + q[1] * k.y + q[2] * k.z + q[3] * k.w;
+  for (var done = 0u; done < ACROSS; done += TWO) {
+    unroll n < TWO {
+      let quad = done + n;
+      let k = transpose(mat4x4f(
+        of_keys[0][across][quad], of_keys[1][across][quad], of_keys[2][across][quad], of_keys[3][across][quad]));
+      unroll i < FOUR {
+        let q = bitcast<vec4f>(of_rows[i][down][quad]);
+        products[i] = products[i] + k[0] * q.x + k[1] * q.y + k[2] * q.z + k[3] * q.w;
+      }
     }
   }
   return products;
 }
 
-// The weighted sums of one quad of the tile's values, for each of the thread's rows.
-fn sums_of_tile(task: Task, first: u32, down: u32, quad: u32) -> mat4x4f {
-  let count = min(KEYS, task.end - first);
-  var sums = mat4x4f();
-  for (var done = 0u; done < count; done += LOADS) {
-    unroll n < LOADS {
-      let weights = bitcast<vec4f>(tile[done + n][down]);
-      let four = value_quad_at(task, first + done + n, quad);
-      sums += mat4x4f(weights.x * four, weights.y * four, weights.z * four, weights.w * four);
-    }
-  }
-  // A value that is not finite spoils every row, and those that do not see it must be summed again.
-  if any((bitcast<vec4u>(sums[0]) & vec4(0x7f800000u)) == vec4(0x7f800000u)) {
-    sums = mat4x4f();
-    for (var key = 0u; key < count; key++) {
-      let four = value_quad_at(task, first + key, quad);
+// Adds the tile's weighted values to one quad of each row's sums.
+fn add_values(earlier: mat4x4f, down: u32, across: u32) -> mat4x4f {
+  var sums = earlier;
+  // A value that is not finite must not reach the rows that do not see it.
+  if atomicLoad(&is_spoilt) != 0u {
+    for (var key = 0u; key < KEYS; key++) {
+      let bits = of_rows[key / ACROSS][down][key % ACROSS];
+      let four = of_keys[key / ACROSS][key % ACROSS][across];
       unroll i < FOUR {
-        let bits = tile[key][down][i];
-        sums[i] = select(sums[i] + bitcast<f32>(bits) * four, sums[i], bits == UNSEEN);
+        sums[i] = select(sums[i] + bitcast<f32>(bits[i]) * four, sums[i], bits[i] == UNSEEN);
       }
+    }
+    return sums;
+  }
+  for (var j = 0u; j < FOUR; j++) {
+    unroll n < ACROSS {
+      let weights = bitcast<vec4f>(of_rows[j][down][n]);
+      let four = of_keys[j][n][across];
+      sums += mat4x4f(weights.x * four, weights.y * four, weights.z * four, weights.w * four);
     }
   }
   return sums;
 }
 
 fn run(group: u32, thread: u32) {
-  const_assert THREADS == DOWN * ACROSS && ROWS == 2u * ACROSS;
+  const_assert THREADS == DOWN * ACROSS && KEYS == TWO * DOWN;
   let task = task_of(group);
-  let down = thread / ACROSS;
-  let across = thread % ACROSS;
-  let queries = vec2(row_of(task, thread / CHUNK).query, row_of(task, thread / CHUNK + ACROSS).query);
-  load_chunk(task, thread, queries, task.start, 0u);
+  // Threads read workgroup memory in the same pairs as a GEMM's do.
+  let across = thread / 2u % ACROSS;
+  let down = thread % 2u + thread / (2u * ACROSS) * 2u;
   var rows: array<Row, FOUR>;
+  var query_starts: vec4u;
   unroll i < FOUR {
     rows[i] = row_of(task, down + i * DOWN);
+    query_starts[i] = row_of(task, thread / ACROSS + i * DOWN).query;
   }
+  load_keys(task, thread, task.start, 0u);
   atomicStore(&greatest[thread % ROWS], HIDDEN);
 
-  var sums: array<mat4x4f, OWN_QUADS>;
+  var sums: array<mat4x4f, CHUNKS>;
   var totals = vec4f();
   var peaks = vec4(HIDDEN);
   for (var first = task.start; first < task.end; first += KEYS) {
     var products = mat4x4f();
-    for (var quad = 0u; quad * 4u < u.depth; quad += CHUNK) {
-      workgroupBarrier();
-      store_chunk(thread, quad);
-      workgroupBarrier();
-      let is_last = (quad + CHUNK) * 4u >= u.depth;
-      load_chunk(task, thread, queries, first + u32(is_last) * KEYS, select(quad + CHUNK, 0u, is_last));
+    for (var quad = 0u; quad * 4u < max(u.depth, 1u); quad += ACROSS) {
+      store_operands(thread, query_starts, quad);
+      if (quad + ACROSS) * 4u < u.depth {
+        load_keys(task, thread, first, quad + ACROSS);
+      } else {
+        load_values(task, thread, first, 0u);
+      }
       products = add_products(products, down, across);
     }
 
     var ranks: array<vec4i, FOUR>;
     unroll i < FOUR {
       unroll j < FOUR {
-        ranks[j][i] = rank_key(task, rows[i], first + across + j * ACROSS, products[j][i]);
+        ranks[i][j] = rank_key(rows[i], first + across + j * ACROSS, products[i][j]);
       }
-      let own = max(max(ranks[0][i], ranks[1][i]), max(ranks[2][i], ranks[3][i]));
+    }
+    // Most tiles lie wholly inside the window.
+    if is_outside(task, row_of(task, 0u), first + KEYS - 1u) | is_outside(task, row_of(task, ROWS), first) {
+      unroll i < FOUR {
+        unroll j < FOUR {
+          ranks[i][j] = select(ranks[i][j], HIDDEN, is_outside(task, rows[i], first + across + j * ACROSS));
+        }
+      }
+    }
+    unroll i < FOUR {
+      let own = max(max(ranks[i].x, ranks[i].y), max(ranks[i].z, ranks[i].w));
       if own > peaks[i] {
         atomicMax(&greatest[down + i * DOWN], own);
       }
     }
     workgroupBarrier();
-    var decays: vec4f;
+
+    var bits: array<vec4u, FOUR>;
     unroll i < FOUR {
       let peak = atomicLoad(&greatest[down + i * DOWN]);
-      decays[i] = weight_of(peaks[i], peak);
+      let decay = weight_of(peaks[i], peak);
       peaks[i] = peak;
-    }
-    totals *= decays;
-    unroll j < FOUR {
-      var bits: vec4u;
-      unroll i < FOUR {
-        bits[i] = weight_bits(task, first + across + j * ACROSS, ranks[j][i], peaks[i]);
+      totals[i] *= decay;
+      unroll chunk < CHUNKS {
+        sums[chunk][i] *= decay;
       }
-      tile[across + j * ACROSS][down] = bits;
-      totals += bitcast<vec4f>(bits);
+      let half_peak = half_score(peak);
+      unroll j < FOUR {
+        bits[j][i] = weight_bits(task, first + across + j * ACROSS, ranks[i][j], half_peak);
+      }
     }
-    workgroupBarrier();
+    unroll j < FOUR {
+      of_rows[j][down][across] = bits[j];
+      totals += bitcast<vec4f>(bits[j]);
+    }
 
-    unroll n < OWN_QUADS {
-      if across + n * ACROSS < u.quads {
-        let added = sums_of_tile(task, first, down, across + n * ACROSS);
-        unroll i < FOUR {
-          sums[n][i] = sums[n][i] * decays[i] + added[i];
+    // Wide values take turns at the front of `sums`, which keeps the shader short.
+    for (var done = 0u; done < CHUNKS; done += TWO) {
+      unroll n < TWO {
+        let quad = (done + n) * ACROSS;
+        if quad < u.quads {
+          if quad > 0u {
+            workgroupBarrier();
+          }
+          store_values(thread);
+          if quad + ACROSS < u.quads {
+            load_values(task, thread, first, quad + ACROSS);
+          } else {
+            load_keys(task, thread, first + KEYS, 0u);
+          }
+          sums[n] = add_values(sums[n], down, across);
         }
+      }
+      let earlier = sums;
+      unroll chunk < CHUNKS {
+        sums[chunk] = earlier[(chunk + TWO) % CHUNKS];
       }
     }
   }
 
   workgroupBarrier();
-  tile[across][down] = bitcast<vec4u>(totals);
+  of_rows[0][down][across] = bitcast<vec4u>(totals);
   workgroupBarrier();
   totals = vec4f();
   for (var other = 0u; other < ACROSS; other++) {
-    totals += bitcast<vec4f>(tile[other][down]);
+    totals += bitcast<vec4f>(of_rows[0][down][other]);
   }
   for (var i = 0u; i < FOUR && down + i * DOWN < task.rows; i++) {
     let place = row_of(task, down + i * DOWN).place;
-    unroll n < OWN_QUADS {
-      if across + n * ACROSS < u.quads {
-        keep(place, task.part, across + n * ACROSS, Softmax(sums[n][0], totals[i], peaks[i]));
+    unroll chunk < CHUNKS {
+      if chunk * ACROSS + across < u.quads {
+        keep(place, task.part, chunk * ACROSS + across, Softmax(sums[chunk][0], totals[i], peaks[i]));
       }
       // The rows are shifted, because a variable index would move them out of registers.
-      sums[n] = mat4x4f(sums[n][1], sums[n][2], sums[n][3], vec4f());
+      sums[chunk] = mat4x4f(sums[chunk][1], sums[chunk][2], sums[chunk][3], vec4f());
     }
   }
 }
