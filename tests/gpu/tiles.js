@@ -21,10 +21,10 @@ const convolution = (image, filter, options) => ({
 });
 
 export const LARGE_PRODUCTS = {
-  "a square": product(509, 35, 764),
-  "a wide, odd result": product(61, 67, 3071),
+  "a tall result": product(3060, 67, 124),
+  "a wide, odd result": product(61, 135, 1531),
   "a small square in float16": product(250, 67, 380, "float16"),
-  "few columns": product(3060, 135, 28),
+  "few columns": product(1531, 199, 28),
   "a long sum": product(61, 3001, 63),
   "a short product": product(120, 200, 190),
   "few rows": product(7, 270, 900),
@@ -32,6 +32,9 @@ export const LARGE_PRODUCTS = {
   "one column": product(1500, 268, 1),
   "few filters": convolution([2, 15, 27, 28], [30, 15, 3, 3]),
   "an odd plane": convolution([1, 200, 7, 7], [70, 200, 3, 3]),
+  "a window of over 32 rows and columns": convolution([1, 2, 4, 40], [6, 2, 2, 33], {
+    padding: [1, 0, 16, 16],
+  }),
   "channels last": convolution([3, 55, 37, 8], [60, 3, 3, 8], {
     inputLayout: "nhwc",
     filterLayout: "ohwi",

@@ -27,7 +27,7 @@ test("every tile gives the CPU's answer", async () => {
 
   const tileOf = ({ code }) =>
     [...code.matchAll(/QUADS\d = (\d+)u/g)].map(([, n]) => 4 * n).join("×");
-  const tiles = ["128×128", "64×128", "64×64", "64×32", "32×64", "32×32", "16×32"];
+  const tiles = ["64×128", "64×64", "64×32", "32×64", "32×32", "16×32"];
   expect(shaders.map(tileOf)).toEqual(expect.arrayContaining(tiles));
   expect(shaders.map(({ label }) => label)).toContain("splits");
 });

@@ -1,7 +1,8 @@
 //! Convolutions. Most run as an implicit GEMM, which reads patches straight from the image. A
 //! direct loop is used where a group has few filters, as in a depthwise convolution.
 
-use super::gemm::{self, Addressing, Gemm, GemmOperand, stride_of};
+use super::gemm::{self, Gemm, stride_of};
+use super::gemm_operand::{Addressing, GemmOperand};
 use super::{KernelContext, image};
 use crate::dtype::DType;
 use crate::error::Result;

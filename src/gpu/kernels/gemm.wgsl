@@ -21,6 +21,8 @@ struct QuadAddress {
   at: vec4u,
   y: vec4u,
   x: vec4u,
+  // A bit for each row of the window, and then each column, that lies in the padding.
+  outside: vec4u,
 }
 
 // The matrix of the batch, and the range of K, that a workgroup sums.
@@ -55,13 +57,17 @@ fn accumulate(k: u32, down: u32, across: u32) {
 // and moves those totals to the front of `sums`.
 fn join_slices(thread: u32) {
   var totals: array<vec4<T>, KEPT>;
-  unroll quad < SUMS {
-    tile1[thread / QUADS1][thread % QUADS1] = sums[quad];
+  unroll round < EXCHANGES {
+    unroll n < EXCHANGED {
+      tile1[(n * THREADS + thread) / QUADS1][thread % QUADS1] = sums[round * EXCHANGED + n];
+    }
     workgroupBarrier();
-    if thread / SLICE_THREADS == quad % SLICES {
-      for (var other = 0u; other < SLICES; other++) {
-        let at = other * SLICE_THREADS + thread % SLICE_THREADS;
-        totals[quad / SLICES] += tile1[at / QUADS1][at % QUADS1];
+    unroll n < EXCHANGED {
+      if thread / SLICE_THREADS == (round * EXCHANGED + n) % SLICES {
+        for (var other = 0u; other < SLICES; other++) {
+          let at = n * THREADS + other * SLICE_THREADS + thread % SLICE_THREADS;
+          totals[(round * EXCHANGED + n) / SLICES] += tile1[at / QUADS1][at % QUADS1];
+        }
       }
     }
     workgroupBarrier();
@@ -80,7 +86,8 @@ fn store(origin: u32, corner: vec2u, k_range: KRange, quad: u32, four: vec4<T>) 
   for (var e = 0u; e < 4u / WIDTH; e++) {
     let n = column + e;
     if quad < SUMS && row < u.len0 && n < u.len1 {
-      keep(origin + row * u.out_row + n / u.out_run * u.out_jump + n % u.out_run, values, e);
+      let in_row = select(n, n / u.out_run * u.out_jump + n % u.out_run, HAS_RUNS);
+      keep(origin + row * u.out_row + in_row, values, e);
     }
   }
 }
@@ -102,16 +109,20 @@ fn run(group: u32, thread: u32) {
   let end = min(start + u.k_per_split, u.k_len);
   locate0(thread, batch, top);
   locate1(thread, batch, left);
-  load_global0(thread, start, end);
-  load_global1(thread, start, end);
+  // The last step may be short. It goes first, so that the loop need not look for the end of K.
   let steps = (end - start + TILE_K - 1u) / TILE_K;
+  let last = start + (max(steps, 1u) - 1u) * TILE_K;
+  load_global0(thread, last, end);
+  load_global1(thread, last, end);
+  trim0(thread, end - last);
+  trim1(thread, end - last);
   for (var step = 0u; step < steps; step++) {
     store_shared0(thread);
     store_shared1(thread);
     workgroupBarrier();
-    // The next tile is loaded from global memory while this one is summed.
-    load_global0(thread, start + (step + 1u) * TILE_K, end);
-    load_global1(thread, start + (step + 1u) * TILE_K, end);
+    // The next step is loaded from global memory while this one is summed.
+    load_global0(thread, start + step * TILE_K, last);
+    load_global1(thread, start + step * TILE_K, last);
     unroll n < K_PER_SLICE {
       accumulate(n * SLICES + slice, down, across);
     }

@@ -21,6 +21,9 @@ fn load_global1(thread: u32, start: u32, end: u32) {
   next_range = vec2(k, end);
 }
 
+// `store_shared1` itself stops at the end of K.
+fn trim1(thread: u32, count: u32) {}
+
 fn store_shared1(thread: u32) {
   const_assert PER_WORD % SLOTS1 == 0u;
   unroll slot < SLOTS1 {

@@ -26,16 +26,21 @@ fn load_global$(thread: u32, start: u32, end: u32) {
   }
 }
 
+// `store_shared$` itself stops at the end of K.
+fn trim$(thread: u32, count: u32) {}
+
 fn store_shared$(thread: u32) {
   unroll slot < SLOTS$ {
     let at = slot$(thread, slot);
     let words = signed_words$(next$[slot], next_range$.x + at.y, next_range$.y);
     tile$[at.y][at.x] = words;
     own_totals$[slot] += byte_sums(words);
+    // This holds for the step that goes first, and for the one that goes last.
     if next_range$.x + TILE_K >= next_range$.y {
       for (var e = 0u; e < 4u; e++) {
         atomicAdd(&totals$[at.x * 4u + e], own_totals$[slot][e]);
       }
+      own_totals$[slot] = vec4i();
     }
   }
 }

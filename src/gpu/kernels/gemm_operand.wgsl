@@ -6,7 +6,7 @@ var<workgroup> tile$: array<array<vec4<T>, QUADS$ + u32(K_MAJOR$)>, TILE_K>;
 var<private> addresses$: array<QuadAddress, SLOTS$>;
 var<private> zero_points$: array<vec4<T>, SLOTS$>;
 var<private> next$: array<operand$_quad, SLOTS$>;
-var<private> wanted$: array<vec4<bool>, SLOTS$>;
+var<private> taps$: array<vec3u, SLOTS$>;
 
 // The quad along MN, and the step along K, that a thread's slot loads. Neighbouring threads read
 // neighbouring memory.
@@ -33,15 +33,26 @@ fn locate$(thread: u32, batch: u32, first: u32) {
 // memory until `store_shared$`.
 fn load_global$(thread: u32, start: u32, end: u32) {
   unroll slot < SLOTS$ {
-    let k = start + slot$(thread, slot).y;
-    let tap = decode_k(k);
-    let at = addresses$[slot].at + tap.x * u.channel$ + tap.y * u.tap_y$ + tap.z * u.tap_x$;
-    wanted$[slot] = inside$(addresses$[slot], tap) & vec4(k < end);
+    let own = slot$(thread, slot).y;
+    let tap = decode_k(start + own);
+    // Only `start` changes from one step to the next, so it has a product of its own.
+    let at = select(
+      addresses$[slot].at + (tap.x * u.channel$ + tap.y * u.tap_y$ + tap.z * u.tap_x$),
+      addresses$[slot].at + own * u.k_step$ + start * u.k_step$,
+      EVEN_K$);
+    taps$[slot] = tap;
     if ALIGNED$ {
       next$[slot] = operand$_4(at.x);
     } else {
       next$[slot] = vec4(operand$_1(at.x), operand$_1(at.y), operand$_1(at.z), operand$_1(at.w));
     }
+  }
+}
+
+// Makes what was loaded count as zeros, from step `count` of K on.
+fn trim$(thread: u32, count: u32) {
+  unroll slot < SLOTS$ {
+    next$[slot] = select(operand$_quad(zero_points$[slot]), next$[slot], slot$(thread, slot).y < count);
   }
 }
 
@@ -52,6 +63,6 @@ fn store_shared$(thread: u32) {
     if HAS_ZERO_POINTS$ {
       values -= zero_points$[slot];
     }
-    tile$[at.y][at.x] = select(vec4<T>(), values, wanted$[slot]);
+    tile$[at.y][at.x] = select(vec4<T>(), values, inside$(addresses$[slot], taps$[slot]));
   }
 }

@@ -2,7 +2,8 @@
 //! Both multiply four bytes at a time.
 
 use super::KernelContext;
-use super::gemm::{self, Addressing, Gemm, GemmOperand, stride_of};
+use super::gemm::{self, Gemm, stride_of};
+use super::gemm_operand::{Addressing, GemmOperand};
 use super::matmul::{batches_of, finish_in_quads, sides};
 use super::thread_map::ThreadMap;
 use crate::dtype::DType;

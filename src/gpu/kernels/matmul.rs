@@ -2,7 +2,8 @@
 //! nearly empty.
 
 use super::fold::Fold;
-use super::gemm::{self, Addressing, Gemm, GemmOperand, stride_of};
+use super::gemm::{self, Gemm, stride_of};
+use super::gemm_operand::{Addressing, GemmOperand};
 use super::thread_map::ThreadMap;
 use super::{KernelContext, reduce};
 use crate::dtype::DType;

@@ -11,6 +11,7 @@ mod fold;
 mod forest;
 mod fourier;
 mod gemm;
+mod gemm_operand;
 mod image;
 mod imaging;
 mod indexing;

@@ -2,7 +2,8 @@
 //! the weights as they are stored, and neither rounds the input.
 
 use super::KernelContext;
-use super::gemm::{self, Addressing, Gemm, GemmOperand};
+use super::gemm::{self, Gemm};
+use super::gemm_operand::{Addressing, GemmOperand};
 use super::matmul::finish_in_quads;
 use super::thread_map::ThreadMap;
 use crate::dtype::DType;

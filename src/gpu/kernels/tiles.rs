@@ -1,7 +1,7 @@
 //! Chooses a GEMM's tile size and its split of K, with a model of the time that each choice takes.
 //!
-//! The model's figures are picoseconds, fitted to 23 products and convolutions on an H200. A longer
-//! tile along K, larger tiles and double buffering were no faster there.
+//! The model's figures are picoseconds, fitted to 29 products and convolutions on an H200. Larger
+//! tiles, more sums for each thread and double buffering were no faster there.
 
 /// One configuration of the GEMM shader. All of them fit WebGPU's default limits.
 #[derive(Clone, Copy, Hash)]
@@ -22,24 +22,22 @@ pub struct Tile {
 /// This tile compiles in a third of the time of any other, so another is chosen only if it is
 /// faster by `WORTH_COMPILING`.
 const SIMPLEST: Tile =
-    Tile { size: [32, 32], blocks: [1, 1], tile_k: 8, slices: 1, latency: 45_000, cost: 10_000 };
+    Tile { size: [32, 32], blocks: [1, 1], tile_k: 8, slices: 1, latency: 32_000, cost: 8_000 };
 const WORTH_COMPILING: u64 = 3_000_000;
 
-const TILES: [Tile; 7] = [
-    Tile { size: [128, 128], blocks: [2, 2], tile_k: 8, slices: 1, latency: 20_000, cost: 110_000 },
-    Tile { size: [64, 128], blocks: [2, 2], tile_k: 8, slices: 1, latency: 26_000, cost: 56_000 },
-    Tile { size: [64, 64], blocks: [2, 1], tile_k: 16, slices: 1, latency: 21_000, cost: 29_000 },
-    Tile { size: [64, 32], blocks: [1, 1], tile_k: 16, slices: 1, latency: 21_000, cost: 16_000 },
-    Tile { size: [32, 64], blocks: [1, 1], tile_k: 16, slices: 1, latency: 21_000, cost: 16_000 },
-    Tile { size: [32, 32], blocks: [1, 1], tile_k: 32, slices: 4, latency: 5_000, cost: 12_500 },
-    Tile { size: [16, 32], blocks: [1, 1], tile_k: 32, slices: 4, latency: 10_000, cost: 6_900 },
+const TILES: [Tile; 5] = [
+    Tile { size: [64, 128], blocks: [2, 2], tile_k: 16, slices: 1, latency: 17_500, cost: 45_700 },
+    Tile { size: [64, 64], blocks: [2, 1], tile_k: 16, slices: 1, latency: 13_700, cost: 24_600 },
+    Tile { size: [64, 32], blocks: [1, 1], tile_k: 16, slices: 1, latency: 14_300, cost: 14_300 },
+    Tile { size: [32, 64], blocks: [1, 1], tile_k: 32, slices: 1, latency: 6_200, cost: 14_500 },
+    Tile { size: [16, 32], blocks: [1, 1], tile_k: 64, slices: 4, latency: 3_200, cost: 5_700 },
 ];
 
 /// Setting a tile up and storing it take as long as this many steps of K.
 const SETUP_STEPS: usize = 20;
 /// Split-K costs this for its second dispatch, host time included, and `PARTIAL_SUM` for each value
 /// that it adds up.
-const SPLIT: u64 = 12_000_000;
+const SPLIT: u64 = 11_000_000;
 const PARTIAL_SUM: u64 = 2;
 const SPLIT_COUNTS: [usize; 12] = [1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256];
 /// This many partial sums take half of the smallest binding that WebGPU allows.
@@ -48,6 +46,11 @@ const MOST_PARTIAL_SUMS: u64 = 1 << 24;
 impl Tile {
     pub fn threads(&self) -> usize {
         self.slices * self.size[0] * self.size[1] / (16 * self.blocks[0] * self.blocks[1])
+    }
+
+    /// The quads of an operand that each thread loads in one step.
+    pub fn slots(&self, operand: usize) -> usize {
+        self.size[operand] / 4 * self.tile_k / self.threads()
     }
 }
 
@@ -97,9 +100,6 @@ pub fn choose(
         }
         for &tile in TILES.iter().filter(|tile| tile.threads() <= threads) {
             let (time, tiling) = timed(tile, splits);
-            // The smallest tile is penalised, or short inputs would compile it to gain only a few
-            // percent.
-            let time = time.saturating_add(if tile.size[0] < 32 { time / 8 } else { 0 });
             if time < to_beat {
                 (to_beat, best) = (time, tiling);
             }
