@@ -10,7 +10,7 @@ import { setFlagsFromString } from "node:v8";
 import { load as loadCopy } from "../libraries/copy.ts";
 import { jobOf, Lacking, type Library, type Loader, type Runner } from "../libraries/library.ts";
 import { checkout } from "../libraries/package.ts";
-import { coldStart, GPU_BATCHES, modelsToRace } from "../models/catalogue.ts";
+import { batchesOf, coldStart, modelsToRace } from "../models/catalogue.ts";
 import { opweave, runnerOf } from "../models/contestants.ts";
 import { duration, figure, tableHead, tableRow } from "./markdown.ts";
 import { inShard, type Options } from "./options.ts";
@@ -93,7 +93,7 @@ async function* workloadPairings(roots: string[], options: Options, gpu?: GPU) {
 function modelPairings(roots: string[], options: Options, gpu?: GPU): Pairing[] {
   const { threads, plain, seconds } = options;
   return modelsToRace(options).flatMap((model) =>
-    (gpu ? GPU_BATCHES : [1]).map((batch) => ({
+    batchesOf(model, gpu).map((batch) => ({
       name: `${model.name}, batch ${batch}`,
       async measure() {
         await using cleanup = new AsyncDisposableStack();
@@ -117,7 +117,7 @@ const coldPairings = (roots: string[], options: Options): Pairing[] =>
     async measure() {
       await model.path();
       const starts = Array.from({ length: COLD_STARTS }, () =>
-        roots.map((root) => coldStart("opweave", model, root)),
+        roots.map((root) => coldStart("opweave", model, options.device, root)),
       );
       const [newMs, oldMs] = [0, 1].map((side) => fastest(starts.map((pair) => pair[side])));
       return { newMs, oldMs };

@@ -2,6 +2,7 @@
 
 import type { Runner } from "../libraries/library.ts";
 
+/** Fewer are made where so many would outlast the runner's share of the time. */
 const GPU_LAUNCHES_PER_WAIT = 10;
 /** A CPU sample repeats its call for about this long, which makes the clock's own cost vanish. */
 const SAMPLE_MS = 5;
@@ -61,8 +62,11 @@ async function takeTurns(
         const perLaunch = ms / launches[i];
         spent[i] += ms;
         timings[i].samples.push(perLaunch);
-        if (!runner.wait)
-          launches[i] = Math.ceil(Math.min(SAMPLE_MS / perLaunch, launches[i] * 10));
+        launches[i] = Math.ceil(
+          runner.wait
+            ? Math.min(share / perLaunch, GPU_LAUNCHES_PER_WAIT)
+            : Math.min(SAMPLE_MS / perLaunch, launches[i] * 10),
+        );
       } catch (error) {
         timings[i].error = error;
       }
@@ -74,7 +78,7 @@ async function takeTurns(
 }
 
 export async function timeInterleaved(runners: Runner[], seconds: number): Promise<Timing[]> {
-  const launches = runners.map(({ wait }) => (wait ? GPU_LAUNCHES_PER_WAIT : 1));
+  const launches = runners.map(() => 1);
   const warmUp = await takeTurns(runners, seconds * 1000 * WARM_UP_SHARE, 1, launches);
   const timings = await takeTurns(runners, seconds * 1000, MIN_SAMPLES, launches);
   return timings.map((timing, i) => ("error" in warmUp[i] ? warmUp[i] : timing));

@@ -30,6 +30,8 @@ export interface Model {
   /** Gives the path of its file, which is made if need be. */
   path(): Promise<string>;
   feeds(batch: number): Record<string, Feed>;
+  /** The second batch size that is raced on WebGPU, if it is not 32. */
+  largeBatch?: number;
   /** By the number of threads, or on WebGPU. */
   goals: Record<string, number>;
   /** The least cosine between the two libraries' outputs. */
@@ -38,7 +40,9 @@ export interface Model {
   unquantised?: { model: Model; limits?: { cpu?: number; webgpu?: number } };
 }
 
-export const GPU_BATCHES = [1, 32];
+export const batchesOf = ({ largeBatch = 32 }: Model, gpu?: GPU): number[] =>
+  gpu ? [1, largeBatch] : [1];
+
 const TOKENS = 128;
 
 const exported = (name: string, script?: string) => async () => {
@@ -136,6 +140,8 @@ const whisperEncoder: Model = {
   name: "whisper-tiny's encoder, 30 seconds",
   path: () => ensureHubOnnx(WHISPER, "encoder_model"),
   feeds: (batch) => ({ input_features: noise(batch, 80, 3000) }),
+  // ONNX Runtime holds 54 MB of scores for each recording.
+  largeBatch: 4,
   goals: { webgpu: 2 },
   agreement: 0.999999,
 };
@@ -207,7 +213,10 @@ export const modelsToRace = ({ pattern, device, baseline }: Options): Model[] =>
   );
 
 /** What cold.ts prints, with opweave from the package at `root`. The model must have been made. */
-export function coldStart(what: string, model: Model, root = checkout): number {
-  const args = [fileURLToPath(new URL("cold.ts", import.meta.url)), what, model.name, root];
-  return Number(execFileSync(process.execPath, args, { encoding: "utf8" }));
+export function coldStart(what: string, model: Model, device: string, root = checkout): number {
+  const script = fileURLToPath(new URL("cold.ts", import.meta.url));
+  const args = [script, what, model.name, device, root];
+  // Drivers keep compiled shaders on disk, which a first visit would not find.
+  const env = { ...process.env, __GL_SHADER_DISK_CACHE: "0", MESA_SHADER_CACHE_DISABLE: "true" };
+  return Number(execFileSync(process.execPath, args, { encoding: "utf8", env }));
 }

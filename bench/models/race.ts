@@ -7,7 +7,7 @@ import type { Options } from "../harness/options.ts";
 import { median, settle, timeInterleaved } from "../harness/timing.ts";
 import { SPIN_MS } from "../libraries/ort.ts";
 import { importEntry } from "../libraries/package.ts";
-import { coldStart, GPU_BATCHES, type Model, modelsToRace } from "./catalogue.ts";
+import { batchesOf, coldStart, type Model, modelsToRace } from "./catalogue.ts";
 import { type Contestant, opweave, ort, runnerOf, type Task } from "./contestants.ts";
 
 const COLD_STARTS = 5;
@@ -71,9 +71,9 @@ async function race(model: Model, batch: number, options: Options, gpu?: GPU): P
   return cells;
 }
 
-async function coldRow(model: Model): Promise<string[]> {
+async function coldRow(model: Model, device: string): Promise<string[]> {
   await model.path();
-  const measure = (what: string) => coldStart(what, model);
+  const measure = (what: string) => coldStart(what, model, device);
   const starts = Array.from({ length: COLD_STARTS }, () => ["opweave", "ort"].map(measure));
   const [own, peer] = [0, 1].map((side) => median(starts.map((pair) => pair[side])));
   const held = atMost(measure("memory"), MEMORY_GOAL);
@@ -87,13 +87,13 @@ export async function printModels(options: Options, gpu?: GPU): Promise<string[]
   const titles = ["opweave", "ONNX Runtime", "ratio"];
   if (options.cold) {
     console.log(tableHead(["first result", ...titles, "wasm memory over the file's size"]));
-    for (const model of chosen) print(await coldRow(model));
+    for (const model of chosen) print(await coldRow(model, options.device));
     return rows;
   }
   const scaling = options.threads > 1 ? ["over one thread"] : [];
   console.log(tableHead(["model", ...titles, "time over float32", "activations", ...scaling]));
   for (const model of chosen) {
-    for (const batch of gpu ? GPU_BATCHES : [1]) print(await race(model, batch, options, gpu));
+    for (const batch of batchesOf(model, gpu)) print(await race(model, batch, options, gpu));
   }
   return rows;
 }
