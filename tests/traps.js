@@ -78,6 +78,19 @@ export const TRAPS = {
       return ow.div(ow.mul(column, row), column);
     },
   ),
+  "float16 subnormals, infinities and NaN lost in widening": async (device) => {
+    const bits = Uint16Array.from(range(2 ** 16));
+    const exact = (word) => {
+      const [exponent, fraction] = [(word >> 10) & 31, word & 1023];
+      const finite = (exponent ? 1024 + fraction : 2 * fraction) * 2 ** (exponent - 25);
+      return (word >> 15 ? -1 : 1) * (exponent < 31 ? finite : fraction ? Number.NaN : Infinity);
+    };
+    const { values } = await read(() =>
+      ow.cast(ow.tensor(bits, [2 ** 16], { dtype: "float16", device }), "float32"),
+    );
+    const isWrong = (value, word) => !Object.is(value, exact(word));
+    checkEqual(values.findIndex(isWrong), -1, "first wrong element");
+  },
   "sums kept in float16": gives(
     { shape: [1, 1, 256, 256], each: (i) => (i % 2 ? 1 : -1) },
     (tensor) =>

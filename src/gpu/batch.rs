@@ -21,7 +21,7 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 const FULL_DISPATCHES: usize = 128;
 const FULL_BYTES: usize = 256 << 20;
 /// A session's run is submitted at these counts, the first once and the second from then on.
-const RUN_DISPATCHES: [usize; 2] = [48, 160];
+const RUN_DISPATCHES: [usize; 2] = [32, 160];
 /// A batch is also submitted once it has this many multiply-adds, since drivers reset a GPU that
 /// spends seconds on one submit. A weak laptop does them in about a tenth of a second.
 pub const FULL_WORK: u64 = 1 << 33;
@@ -63,7 +63,7 @@ impl Device {
         if batch.dispatches.is_empty() && !self.is_held() {
             self.flush_soon();
         }
-        batch.causes.add(&launch.pipeline.compiled);
+        batch.causes.add(&self.compiled(&launch.pipeline).1);
         buffers.iter().for_each(|buffer| batch.causes.add(&buffer.created));
         let start = batch.buffers.len();
         batch.buffers.append(&mut buffers);

@@ -100,13 +100,31 @@ enum Target<'a> {
 #[derive(Default)]
 pub struct Memo(RefCell<Option<(Device, Rc<CompiledStep>)>>);
 
+/// Shaders that are compiling in parallel.
+#[derive(Default)]
+pub struct Compiling(Status);
+
+impl Compiling {
+    /// Adds the shaders of a step that has been [prepared](Device::prepare).
+    pub fn start(&mut self, memo: &Memo) {
+        let Some((device, compiled_step)) = &*memo.0.borrow() else { return };
+        for launch in &compiled_step.launches {
+            device.compile_ahead(&launch.pipeline, &mut self.0);
+        }
+    }
+
+    pub async fn finish(self) -> Result<()> {
+        self.0.wait().await
+    }
+}
+
 impl Device {
-    /// Chooses a step's kernels and compiles their shaders, unless `memo` has them.
+    /// Chooses a step's kernels and writes their shaders, unless `memo` has them.
     pub fn prepare(&self, step: &Step, memo: &Memo) -> Result<Rc<CompiledStep>> {
         let mut memo = memo.0.borrow_mut();
         if let Some((device, compiled_step)) = &*memo
             && device == self
-            && !compiled_step.launches.iter().any(|launch| launch.pipeline.compiled.has_failed())
+            && !compiled_step.launches.iter().any(|launch| launch.pipeline.has_failed())
         {
             return Ok(compiled_step.clone());
         }

@@ -71,6 +71,7 @@ pub struct State {
     /// About how many workgroups make progress at once.
     pub(super) cores: usize,
     pub(super) is_swiftshader: bool,
+    pub(super) is_nvidia: bool,
     /// Whether WGSL has `dot4I8Packed`.
     pub(super) has_packed_dot: bool,
     pub(super) pool: RefCell<Pool>,
@@ -155,7 +156,10 @@ impl Device {
                 max_compute_workgroups_per_dimension: limits.max_compute_workgroups_per_dimension,
             },
         };
-        let cores = cores(&host.adapter_info());
+        let is_nvidia = host::text(&host.adapter_info(), "vendor") == "nvidia";
+        // WebGPU does not report the cores. NVIDIA's GPUs are all discrete, and most others share a
+        // chip with the CPU.
+        let cores = if is_nvidia { 132 } else { 24 };
         let is_swiftshader = host::text(&host.adapter_info(), "architecture") == "swiftshader";
         Ok(Self(Rc::new(State {
             raw,
@@ -163,6 +167,7 @@ impl Device {
             features,
             cores,
             is_swiftshader,
+            is_nvidia,
             has_packed_dot: instance
                 .wgsl_language_features()
                 .contains(wgpu::WgslLanguageFeatures::Packed4x8IntegerDotProduct),
@@ -229,12 +234,6 @@ impl Device {
     pub(super) fn host_queue(&self) -> &HostQueue {
         self.queue.as_webgpu().expect("WebGPU is the only back end").unchecked_ref()
     }
-}
-
-/// Estimates the number of cores, which WebGPU does not report. NVIDIA's GPUs are all discrete, and
-/// most others share a chip with the CPU.
-fn cores(info: &JsValue) -> usize {
-    if host::text(info, "vendor") == "nvidia" { 132 } else { 24 }
 }
 
 /// Browsers hide the model's name and give only its maker and family.

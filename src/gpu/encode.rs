@@ -54,7 +54,8 @@ impl Device {
                 continue;
             }
             for part @ Dispatch { launch, .. } in parts {
-                let (program, own) = (&launch.pipeline.program, &buffers[part.buffers.clone()]);
+                let (program, _) = self.compiled(&launch.pipeline);
+                let own = &buffers[part.buffers.clone()];
                 encoder.dispatch(program, std::slice::from_ref(part), own, launch.grid);
             }
         }

@@ -24,6 +24,6 @@ mod status;
 mod transfer;
 mod uniforms;
 
-pub use compiled_step::Memo;
+pub use compiled_step::{Compiling, Memo};
 pub use device::{Device, Info, Limits};
 pub use pool::{Buffer, LastBuffers};

@@ -27,6 +27,12 @@ impl Check {
         check
     }
 
+    pub fn passed() -> Self {
+        let check = Self::default();
+        check.settle(Ok(()));
+        check
+    }
+
     pub fn settle(&self, outcome: Result<()>) {
         self.0.outcome.get_or_init(|| outcome);
         self.0.waiting.take().into_iter().for_each(Waker::wake);

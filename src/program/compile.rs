@@ -14,7 +14,7 @@ use super::signature::{GivenInput, Signature};
 use super::stages::StageRef;
 use super::weights::read_back;
 use crate::error::{Error, Result};
-use crate::runtime::webgpu::LastBuffers;
+use crate::runtime::webgpu::{Compiling, LastBuffers};
 use crate::runtime::{
     CompiledPlan, Device, Resident, Schedule, Scheduler, Tensor, Weight, past_limit,
 };
@@ -193,6 +193,7 @@ impl Session {
         monitor: &Monitor,
     ) -> Result<Schedule> {
         let mut scheduler = Scheduler::new(&plan.plan, sizes, self.target);
+        let mut shaders = Compiling::default();
         while let Some(step) = scheduler.next_position() {
             let (done, total) = scheduler.progress();
             let tick = async || monitor.tick(Phase::Pack, done, total).await;
@@ -200,8 +201,11 @@ impl Session {
             tick().await?;
             if let Some(missing) = scheduler.add_next().map_err(blame)? {
                 Box::pin(missing.load(&tick)).await.map_err(blame)?;
+            } else if let Some(task) = scheduler.last_task() {
+                shaders.start(&task.ready.memo);
             }
         }
+        shaders.finish().await?;
         scheduler.finish()
     }
 

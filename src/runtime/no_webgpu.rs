@@ -45,6 +45,17 @@ pub struct Memo(());
 #[derive(Default)]
 pub struct LastBuffers(());
 
+#[derive(Default)]
+pub struct Compiling(());
+
+impl Compiling {
+    pub fn start(&mut self, _: &Memo) {}
+
+    pub async fn finish(self) -> Result<()> {
+        Ok(())
+    }
+}
+
 pub fn prepare(_: &Step, _: &Memo) -> Result<()> {
     refuse()
 }

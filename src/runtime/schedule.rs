@@ -150,6 +150,10 @@ impl<'a> Scheduler<'a> {
         self.pending.front().map(|invocation| invocation.position)
     }
 
+    pub fn last_task(&self) -> Option<&Task> {
+        self.schedule.tasks.last()
+    }
+
     /// Adds the next task, unless it gives a constant that must be loaded first.
     pub fn add_next(&mut self) -> Result<Option<Missing>> {
         let Some(invocation) = self.pending.pop_front() else { return Ok(None) };

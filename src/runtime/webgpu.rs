@@ -8,7 +8,7 @@ use js_sys::Uint8Array;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-pub use gpu::{LastBuffers, Memo};
+pub use gpu::{Compiling, LastBuffers, Memo};
 
 thread_local! {
     static DEVICE: RefCell<Option<gpu::Device>> = const { RefCell::new(None) };
@@ -97,7 +97,7 @@ impl HostBytes for Uint8Array {
     }
 }
 
-/// Compiles a step's shaders ahead of its first run.
+/// Chooses a step's shaders, or refuses it.
 pub fn prepare(step: &Step, memo: &Memo) -> Result<()> {
     device()?.prepare(step, memo).map(drop)
 }

@@ -25,6 +25,7 @@ function watchDevice() {
     });
   });
   replace(gpu, "createComputePipelineAsync", (descriptor) => {
+    if (descriptor.label !== "merged") return compile.call(gpu, descriptor);
     compiling.push(compile.call(gpu, descriptor));
     return compiling.at(-1);
   });

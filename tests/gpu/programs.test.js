@@ -52,6 +52,42 @@ test("a long run is submitted as it goes, and later runs make nothing new", asyn
   expect([submits.length, ...made.flat()]).toEqual([2]);
 });
 
+const threeShaders = () =>
+  ow.trace({ x: floats(2, 2) }, ({ x }) => ({
+    y: ow.cumulativeSum(ow.softmax(ow.matmul(x, x), 1), 1),
+  }));
+
+test("a session's shaders compile side by side, off the caller's thread", async () => {
+  const gpu = ow.gpuDevice();
+  const [blocking, compile] = [
+    intercept(gpu, "createComputePipeline"),
+    gpu.createComputePipelineAsync.bind(gpu),
+  ];
+  const events = [];
+  function value(descriptor) {
+    events.push("start");
+    return compile(descriptor).finally(() => events.push("end"));
+  }
+  Object.defineProperty(gpu, "createComputePipelineAsync", { value });
+  const session = await compiled(threeShaders(), device);
+  expect(events).toEqual(["start", "start", "start", "end", "end", "end"]);
+  expect(numbers((await session.run({ x: new Float32Array(4) })).y)).toEqual([0.5, 1, 0.5, 1]);
+  expect(blocking).toEqual([]);
+});
+
+test("a session's shader that does not compile fails the run, and is tried again", async () => {
+  let isBroken = true;
+  intercept(ow.gpuDevice(), "createShaderModule", (module) =>
+    isBroken && module.label === "norm" ? { code: "nonsense" } : module,
+  );
+  const session = await compiled(threeShaders(), device);
+  const x = new Float32Array(4);
+  await expect(session.run({ x })).rejects.toEqual(errorWith("internal"));
+  await expect(ow.synchronize()).rejects.toEqual(errorWith("internal"));
+  isBroken = false;
+  expect(numbers((await session.run({ x })).y)).toEqual([0.5, 1, 0.5, 1]);
+});
+
 test("fusions split at the limit of eight buffers", async () => {
   const names = Array.from({ length: 20 }, (_, i) => `x${i}`);
   const specs = Object.fromEntries(names.map((name) => [name, floats(1, 1)]));

@@ -185,7 +185,7 @@ impl<'a> Chain<'a> {
     fn program(&mut self) -> Option<Option<Rc<Program>>> {
         self.key.clear();
         for (part, role) in &self.parts {
-            self.key.write_u64(part.launch.pipeline.program.id);
+            self.key.write_u64(part.launch.pipeline.id);
             role.hash(&mut self.key);
         }
         self.routes.hash(&mut self.key);
@@ -198,7 +198,8 @@ impl<'a> Chain<'a> {
             merged.runs += 1;
             if merged.runs == RUNS_TO_COMPILE {
                 let bindings = self.users.iter().map(|(_, binding)| binding.writable).collect();
-                let compiled = self.device.compile_later(self.print(), self.parts.len(), bindings);
+                let compiled =
+                    self.device.compile_later("merged", self.print(), self.parts.len(), bindings);
                 let program = merged.program.clone();
                 spawn_local(async move { drop(program.set(compiled.await.map(Rc::new))) });
             }

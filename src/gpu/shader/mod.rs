@@ -462,7 +462,7 @@ impl<'a> Shader<'a> {
         (self.subgroups, &self.declarations).hash(&mut key);
         let pipeline = device.pipeline(&key, self.name, &|| source::print(&self, threads, print));
 
-        let most = groups_per_launch(groups, self.work, device.cores);
+        let most = groups_per_launch(groups, self.work, device);
         let mut compiled_step = self.cx.compiled_step.borrow_mut();
         for first in (0..groups.max(1)).step_by(most) {
             let count = most.min(groups - first);
@@ -496,7 +496,9 @@ fn is_like_output(step: &Step, slot: &Slot) -> bool {
 
 /// How many workgroups, of `work` multiply-adds each, one dispatch takes. Each core gets several,
 /// and all get equally many, so that few stand idle while a dispatch ends.
-fn groups_per_launch(groups: usize, work: u64, cores: usize) -> usize {
-    (FULL_WORK / work.max(1)).clamp(1, groups.max(1) as u64).next_multiple_of(4 * cores as u64)
-        as usize
+fn groups_per_launch(groups: usize, work: u64, device: &Device) -> usize {
+    // Each cut leaves cores idle, and NVIDIA's weakest GPUs are several times as fast as the others'.
+    let longest = if device.is_nvidia { 8 * FULL_WORK } else { FULL_WORK };
+    let most = (longest / work.max(1)).clamp(1, groups.max(1) as u64);
+    most.next_multiple_of(4 * device.cores as u64) as usize
 }

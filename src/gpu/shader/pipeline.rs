@@ -5,10 +5,10 @@ use crate::error::Code;
 use crate::gpu::Device;
 use crate::gpu::cache::Key;
 use crate::gpu::host::object;
-use crate::gpu::status::Check;
+use crate::gpu::status::{Check, Status};
 use crate::gpu::uniforms::Places;
 use js_sys::{Array, JsString};
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::JsFuture;
@@ -22,48 +22,93 @@ pub struct Program {
     pub layout: JsValue,
 }
 
+/// A shader, which is compiled in the background if a session plans it, or else when it first runs.
 pub struct Pipeline {
-    pub program: Program,
-    pub compiled: Check,
+    pub id: u64,
+    name: &'static str,
     pub listing: Listing,
     pub places: RefCell<Places>,
+    /// The program, and whether WebGPU accepted it.
+    compiled: OnceCell<(Program, Check)>,
+    /// It passes when compiling in the background has ended, whatever the outcome.
+    background: OnceCell<Check>,
+}
+
+impl Pipeline {
+    pub fn has_failed(&self) -> bool {
+        self.compiled.get().is_some_and(|(_, check)| check.has_failed())
+    }
+
+    fn writable(&self) -> Vec<bool> {
+        self.listing.bindings.iter().map(|binding| binding.writable).collect()
+    }
 }
 
 impl Device {
     pub(super) fn pipeline(
         &self,
         key: &Key,
-        name: &str,
+        name: &'static str,
         print: &dyn Fn() -> Listing,
     ) -> Rc<Pipeline> {
-        let compile = || {
-            let listing = print();
-            let writable = listing.bindings.iter().map(|binding| binding.writable).collect();
-            let (program, scopes) = self.host().watch(Code::Internal, Some("internal"), || {
-                let (descriptor, layout) = self.describe(name, &listing.module(), 1, writable);
-                let pipeline = self.host().create_pipeline(&descriptor);
-                Program { id: self.next_id(), pipeline, layout }
-            });
-            let compiled = Check::of(scopes.wait());
-            Rc::new(Pipeline { program, compiled, listing, places: RefCell::default() })
+        let make = || {
+            let (places, compiled, background) = Default::default();
+            let (id, listing) = (self.next_id(), print());
+            Rc::new(Pipeline { id, name, listing, places, compiled, background })
         };
         let mut known = self.pipelines.borrow_mut();
-        let pipeline = known.get_or_insert(key, &compile);
-        if pipeline.compiled.has_failed() {
-            *pipeline = compile();
+        let pipeline = known.get_or_insert(key, &make);
+        if pipeline.has_failed() {
+            *pipeline = make();
         }
         pipeline.clone()
     }
 
-    /// Compiles a merged shader without holding up any work. Gives `None` if WebGPU refuses it.
+    /// The pipeline's program, which is compiled now unless that has been done.
+    pub(in crate::gpu) fn compiled<'a>(&self, pipeline: &'a Pipeline) -> &'a (Program, Check) {
+        pipeline.compiled.get_or_init(|| {
+            let (program, scopes) = self.host().watch(Code::Internal, Some("internal"), || {
+                let (descriptor, layout) = self.describe(
+                    pipeline.name,
+                    &pipeline.listing.module(),
+                    1,
+                    pipeline.writable(),
+                );
+                let pipeline = self.host().create_pipeline(&descriptor);
+                Program { id: self.next_id(), pipeline, layout }
+            });
+            (program, Check::of(scopes.wait()))
+        })
+    }
+
+    /// Starts to compile a pipeline beside others, and makes `ended` wait for that. One that WebGPU
+    /// refuses is compiled again when it runs, which reports the error.
+    pub(in crate::gpu) fn compile_ahead(&self, pipeline: &Rc<Pipeline>, ended: &mut Status) {
+        if pipeline.compiled.get().is_some() {
+            return;
+        }
+        ended.add(pipeline.background.get_or_init(|| {
+            let own = pipeline.clone();
+            let program = self.compile_later(own.name, own.listing.module(), 1, own.writable());
+            Check::of(async move {
+                if let Some(program) = program.await {
+                    own.compiled.get_or_init(|| (program, Check::passed()));
+                }
+                Ok(())
+            })
+        }));
+    }
+
+    /// Compiles a shader without holding up any work. Gives `None` if WebGPU refuses it.
     pub(in crate::gpu) fn compile_later(
         &self,
+        name: &str,
         code: JsString,
         uniforms: usize,
         writable: Vec<bool>,
     ) -> impl Future<Output = Option<Program>> + use<> {
         let ((pipeline, layout), scopes) = self.host().watch(Code::Internal, None, || {
-            let (descriptor, layout) = self.describe("merged", &code, uniforms, writable);
+            let (descriptor, layout) = self.describe(name, &code, uniforms, writable);
             (JsFuture::from(self.host().create_pipeline_later(&descriptor)), layout)
         });
         let id = self.next_id();

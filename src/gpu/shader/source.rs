@@ -128,6 +128,8 @@ pub fn print(shader: &Shader, threads: usize, extra: &dyn Fn(&mut String)) -> Li
     let mut source = Source { fences_calls: shader.cx.device.is_swiftshader, ..Source::default() };
     shader.declarations.iter().for_each(|declaration| source.declare(declaration));
     extra(&mut source.text);
+    // WGSL lets `unpack2x16float` lose subnormals, infinities and NaN. NVIDIA's keeps them.
+    emit!(source, "const WIDENS_EXACTLY = {};", shader.cx.device.is_nvidia);
     emit!(source.text, "struct Uniforms {{ {} }}", source.fields);
     source.link();
     let Source { mut text, bindings, .. } = source;

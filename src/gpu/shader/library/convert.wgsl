@@ -13,6 +13,7 @@ fn unpack_bf16(word: u32, shift: u32) -> f32 { return bitcast<f32>((word >> shif
 
 fn unpack_f16(word: u32, shift: u32) -> f32 {
   let half = word >> shift;
+  if WIDENS_EXACTLY { return unpack2x16float(half).x; }
   let moved = (half & 0x7fff) << 13;
   // Read as a normal number, a subnormal has a leading 1 and half its step. Undoing that makes it
   // smaller, but would make a normal number greater.
@@ -36,6 +37,7 @@ fn unpack_4_i16(words: vec2u) -> vec4i {
 fn unpack_4_bf16(words: vec2u) -> vec4f { return bitcast<vec4f>(unpack_4_u16(words) << vec4u(16)); }
 
 fn unpack_4_f16(words: vec2u) -> vec4f {
+  if WIDENS_EXACTLY { return vec4(unpack2x16float(words.x), unpack2x16float(words.y)); }
   return vec4(
     unpack_f16(words.x, 0), unpack_f16(words.x, 16), unpack_f16(words.y, 0), unpack_f16(words.y, 16));
 }
