@@ -76,13 +76,11 @@ async function work(copy) {
 
 // A copy of the package can start another build in the same process.
 const copy = mkdtempSync(join(tmpdir(), "opweave-large-"));
-try {
-  cpSync(join(root, "pkg"), copy, { recursive: true });
-  writeFileSync(join(copy, "package.json"), '{ "type": "module" }');
-  await Promise.all(names.slice(0, processes).map(() => work(copy)));
-} finally {
-  rmSync(copy, { recursive: true });
-}
+process.on("exit", () => rmSync(copy, { recursive: true }));
+process.on("SIGINT", () => process.exit(130));
+cpSync(join(root, "pkg"), copy, { recursive: true });
+writeFileSync(join(copy, "package.json"), '{ "type": "module" }');
+await Promise.all(names.slice(0, processes).map(() => work(copy)));
 
 const seconds = (performance.now() / 1000).toFixed(0);
 console.log(["", ...failures].join("\n"));
