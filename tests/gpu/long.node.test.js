@@ -8,7 +8,8 @@ import { intercept, restart } from "./adapters.js";
 test("a long product spans several submits, and the last gives the CPU's result", async () => {
   await restart();
   // Products of 64-bit integers are the slowest, so they need the fewest terms to count as long.
-  const [rows, terms, columns] = [1100, 256, 1000];
+  const isNvidia = ow.gpuDevice().adapterInfo.vendor === "nvidia";
+  const [rows, terms, columns] = [1100, isNvidia ? 2048 : 256, 1000];
   const inputs = [
     [rows, terms],
     [terms, columns],
