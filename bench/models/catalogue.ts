@@ -148,7 +148,7 @@ const whisperEncoder: Model = {
 
 const vit: Model = {
   name: "ViT-B/16, 3×224×224",
-  path: exported("vit"),
+  path: exported("vit-traced", "bench/models/export.py"),
   feeds: (batch) => ({ pixel_values: noise(batch, 3, 224, 224) }),
   goals: { webgpu: 2 },
   agreement: 0.999999,

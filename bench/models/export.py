@@ -40,7 +40,15 @@ def wav2vec2(path):
     export_traced(model, path, "input_values", torch.randn(1, 4000), {0: "batch", 1: "samples"}, ["logits"])
 
 
-EXPORTERS = {"wav2vec2": wav2vec2}
+def vit_traced(path):
+    """With attention spelled out, since ONNX Runtime Web runs the `Attention` node on the CPU."""
+    from transformers import ViTForImageClassification
+
+    model = ViTForImageClassification.from_pretrained("google/vit-base-patch16-224", attn_implementation="eager")
+    export_traced(model, path, "pixel_values", torch.randn(2, 3, 224, 224), {0: "batch"}, ["logits"])
+
+
+EXPORTERS = {"wav2vec2": wav2vec2, "vit-traced": vit_traced}
 
 folder = Path(sys.argv[1])
 for model_name in sys.argv[2:]:
