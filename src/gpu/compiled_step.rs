@@ -113,8 +113,8 @@ impl Compiling {
         }
     }
 
-    pub async fn finish(self) -> Result<()> {
-        self.0.wait().await
+    pub async fn finish(&self) -> Result<()> {
+        self.0.clone().wait().await
     }
 }
 

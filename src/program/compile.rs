@@ -43,6 +43,8 @@ pub struct StageSchedule {
     inputs: Vec<GivenInput>,
     pub plan: Rc<StagePlan>,
     pub schedule: Schedule,
+    /// On the GPU. They need not be awaited, but are then compiled again, one by one.
+    pub shaders: Compiling,
 }
 
 /// Each list has the most recently used first.
@@ -125,13 +127,13 @@ impl Session {
         monitor: &'a Monitor,
     ) -> Pin<Box<dyn Future<Output = Result<Rc<StageSchedule>>> + 'a>> {
         let made = async move {
-            let (plan, schedule) = loop {
+            let (plan, schedule, shaders) = loop {
                 match self.plan_and_reshape(at, &inputs, monitor).await {
                     Err(_) if read_back(&self.graph, Weight::is_missed_on_cpu).await? => {}
                     outcome => break outcome?,
                 }
             };
-            let made = Rc::new(StageSchedule { inputs, plan, schedule });
+            let made = Rc::new(StageSchedule { inputs, plan, schedule, shaders });
             self.keep(at, &made);
             Ok(made)
         };
@@ -143,7 +145,7 @@ impl Session {
         at: StageRef<'_>,
         inputs: &[GivenInput],
         monitor: &Monitor,
-    ) -> Result<(Rc<StagePlan>, Schedule)> {
+    ) -> Result<(Rc<StagePlan>, Schedule, Compiling)> {
         let found = at.stage.cache.borrow_mut().find_plan(inputs);
         let (plan, sizes) = match found {
             Some(found) => found,
@@ -152,8 +154,8 @@ impl Session {
                 (plan.clone(), plan.variables.first_bindings().clone())
             }
         };
-        let schedule = self.reshape(at, &plan, &sizes, monitor).await?;
-        Ok((plan, schedule))
+        let (schedule, shaders) = self.reshape(at, &plan, &sizes, monitor).await?;
+        Ok((plan, schedule, shaders))
     }
 
     async fn compile(
@@ -191,7 +193,7 @@ impl Session {
         plan: &StagePlan,
         sizes: &Bindings,
         monitor: &Monitor,
-    ) -> Result<Schedule> {
+    ) -> Result<(Schedule, Compiling)> {
         let mut scheduler = Scheduler::new(&plan.plan, sizes, self.target);
         let mut shaders = Compiling::default();
         while let Some(step) = scheduler.next_position() {
@@ -205,8 +207,7 @@ impl Session {
                 shaders.start(&task.ready.memo);
             }
         }
-        shaders.finish().await?;
-        scheduler.finish()
+        Ok((scheduler.finish()?, shaders))
     }
 
     fn keep(&self, at: StageRef, made: &Rc<StageSchedule>) {

@@ -20,6 +20,9 @@ impl Session {
         let mut slots: Slots = inputs.into_iter().map(|input| Some(input.storage)).collect();
         slots.resize(schedule.slots, None);
         let on_gpu = self.target.device == Device::WebGpu;
+        if on_gpu {
+            stage.shaders.finish().await?;
+        }
         let _one_submit = on_gpu.then(webgpu::Hold::new).transpose()?;
         for (done, task) in schedule.tasks.iter().enumerate() {
             monitor.tick(Phase::Run, done, schedule.tasks.len()).await?;

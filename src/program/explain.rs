@@ -72,7 +72,9 @@ impl Session {
 
     /// Describes the schedule that each stage last used, after making one for `inputs` if given.
     pub fn explain(&self, inputs: Option<&[Spec]>) -> Result<Explanation> {
-        let prepare = |specs: &[Spec]| finish_now(self.prepare(specs, &Monitor::default()));
+        let prepare = |specs: &[Spec]| {
+            finish_now(self.schedule_first_stage(specs, &Monitor::default())).map(drop)
+        };
         let first = self.staged.stages.first();
         if let Some(inputs) = inputs {
             prepare(inputs)?;

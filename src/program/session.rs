@@ -1,5 +1,6 @@
 //! A program on one device, and how a run goes through its stages.
 
+use super::compile::StageSchedule;
 use super::monitor::Monitor;
 use super::random::Draws;
 use super::signature::GivenInput;
@@ -73,21 +74,32 @@ impl Session {
         Self { graph, target, staged, workspace, cached_kernels, compilations, draws, _claim }
     }
 
-    /// Makes the first stage's schedule, if that follows from the inputs' specs alone.
+    /// Readies the first stage, if its schedule follows from the inputs' specs alone.
     pub async fn prepare(&self, inputs: &[Spec], monitor: &Monitor) -> Result<()> {
+        match self.schedule_first_stage(inputs, monitor).await? {
+            Some(schedule) => schedule.shaders.finish().await,
+            None => Ok(()),
+        }
+    }
+
+    pub(super) async fn schedule_first_stage(
+        &self,
+        inputs: &[Spec],
+        monitor: &Monitor,
+    ) -> Result<Option<Rc<StageSchedule>>> {
         let (graph, staged) = (&*self.graph, &self.staged);
-        let Some(stage) = staged.stages.first() else { return Ok(()) };
+        let Some(stage) = staged.stages.first() else { return Ok(None) };
         let given = |input: &StageInput| {
             let position = graph.inputs.iter().position(|port| port.value == input.id)?;
             let spec = inputs[position].clone();
             (!input.is_read_on_host).then_some(GivenInput { spec, elements: None })
         };
-        if let Some(given) = stage.inputs.iter().map(given).collect()
-            && stage.is_planned
-        {
-            self.schedule(StageRef { graph, stage }, given, monitor).await?;
+        match stage.inputs.iter().map(given).collect() {
+            Some(given) if stage.is_planned => {
+                self.schedule(StageRef { graph, stage }, given, monitor).await.map(Some)
+            }
+            _ => Ok(None),
         }
-        Ok(())
     }
 
     /// `inputs` have the specs that [`super::input_specs`] gave. Results may be on either device.

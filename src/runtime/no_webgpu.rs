@@ -51,7 +51,7 @@ pub struct Compiling(());
 impl Compiling {
     pub fn start(&mut self, _: &Memo) {}
 
-    pub async fn finish(self) -> Result<()> {
+    pub async fn finish(&self) -> Result<()> {
         Ok(())
     }
 }

@@ -75,6 +75,13 @@ test("a session's shaders compile side by side, off the caller's thread", async 
   expect(blocking).toEqual([]);
 });
 
+test("`explain` does not wait for the shaders of a new shape", async () => {
+  const program = ow.trace({ x: floats("n", 2) }, ({ x }) => ({ y: ow.softmax(x, 1) }));
+  const session = await compiled(program, device);
+  expect(session.explain({ x: [2, 2] }).kernels).toHaveLength(1);
+  expect(numbers((await session.run({ x: new Float32Array(4) })).y)).toEqual([0.5, 0.5, 0.5, 0.5]);
+});
+
 test("a session's shader that does not compile fails the run, and is tried again", async () => {
   let isBroken = true;
   intercept(ow.gpuDevice(), "createShaderModule", (module) =>
