@@ -25,6 +25,9 @@ const RUN_DISPATCHES: [usize; 2] = [32, 160];
 /// A batch is also submitted once it has this many multiply-adds, since drivers reset a GPU that
 /// spends seconds on one submit. A weak laptop does them in about a tenth of a second.
 pub const FULL_WORK: u64 = 1 << 33;
+/// A session's run that has this many before its first submit does not leave the GPU waiting for it.
+/// Each submit after that may be four times as long.
+const FIRST_WORK: u64 = 1 << 29;
 pub const FAULT_BYTES: usize = 16;
 
 #[derive(Default)]
@@ -89,6 +92,7 @@ impl Device {
         // Without this, runs that nobody awaits would pile up in one batch.
         self.flush_if_full(0);
         self.held_until.set(held.then_some(RUN_DISPATCHES[0]));
+        self.work_limit.set(if held { FIRST_WORK } else { FULL_WORK });
         if self.batch.borrow().dispatches.is_empty() {
             self.uniforms.borrow_mut().round += 1;
         } else if !held {
@@ -126,18 +130,24 @@ impl Device {
         };
         drop(batch);
         if is_full {
-            self.held_until.update(|due| due.and(Some(RUN_DISPATCHES[1])));
-            self.flush();
+            self.flush_part_of_run(FULL_WORK);
         }
     }
 
+    /// Makes room for a launch with this many multiply-adds.
     pub(super) fn flush_if_long(&self, added_work: u64) {
-        let mut batch = self.batch.borrow_mut();
-        batch.work = batch.work.saturating_add(added_work);
-        if batch.work >= FULL_WORK {
-            drop(batch);
-            self.flush();
+        let limit = self.work_limit.get();
+        if self.batch.borrow().work >= limit {
+            self.flush_part_of_run(FULL_WORK.min(4 * limit));
         }
+        let work = &mut self.batch.borrow_mut().work;
+        *work = work.saturating_add(added_work);
+    }
+
+    fn flush_part_of_run(&self, next_work_limit: u64) {
+        self.held_until.update(|due| due.map(|due| due.max(RUN_DISPATCHES[1])));
+        self.work_limit.set(next_work_limit);
+        self.flush();
     }
 
     pub fn flush(&self) {
@@ -247,6 +257,7 @@ impl Device {
         status.add(&self.batch.borrow().check);
         let mut start = host::now();
         let held = self.held_until.replace(Some(usize::MAX));
+        self.work_limit.set(FULL_WORK);
         let recorded = work();
         self.held_until.set(held);
         recorded?;

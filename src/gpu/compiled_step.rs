@@ -215,6 +215,7 @@ impl Device {
         let mut scratch: Vec<Option<Buffer>> = compiled_step.scratch.iter().map(|_| None).collect();
         for (position, repeat) in compiled_step.order() {
             let launch = &compiled_step.launches[position];
+            self.flush_if_long(launch.work);
             let (mut buffers, mut fault) = (Vec::with_capacity(launch.slots.len()), None);
             for &slot in &launch.slots {
                 let buffer = match slot {
@@ -235,7 +236,6 @@ impl Device {
             }
             let result_len = (is_whole && writer == Some(position)).then_some(output.len());
             self.record(launch, repeat, buffers, result_len, fault, status);
-            self.flush_if_long(launch.work);
             for (buffer, planned) in scratch.iter_mut().zip(&compiled_step.scratch) {
                 buffer.take_if(|_| {
                     planned.last_launch == position && repeat == compiled_step.repeats

@@ -1,6 +1,6 @@
 //! Requests the GPU device, and holds its queue, pools and caches.
 
-use super::batch::Batch;
+use super::batch::{Batch, FULL_WORK};
 use super::cache::Cache;
 use super::host::{self, HostDevice, HostQueue};
 use super::merge::Merged;
@@ -86,6 +86,8 @@ pub struct State {
     pub(super) batch: RefCell<Batch>,
     /// While a session runs, the number of dispatches at which the batch is submitted.
     pub(super) held_until: Cell<Option<usize>>,
+    /// The multiply-adds at which the batch is submitted.
+    pub(super) work_limit: Cell<u64>,
     /// The number of dispatches so far.
     pub(super) recorded: Cell<u64>,
     /// The checks of all work since the last `synchronize`.
@@ -181,6 +183,7 @@ impl Device {
             uniforms: RefCell::default(),
             batch: RefCell::default(),
             held_until: Cell::new(None),
+            work_limit: Cell::new(FULL_WORK),
             recorded: Cell::new(0),
             unreported: RefCell::default(),
             lost,

@@ -52,6 +52,21 @@ test("a long run is submitted as it goes, and later runs make nothing new", asyn
   expect([submits.length, ...made.flat()]).toEqual([2]);
 });
 
+test("a run of long kernels is submitted before all are recorded", async () => {
+  const program = ow.trace({ x: floats(1024, 1024) }, ({ x }) => ({
+    y: ow.matmul(ow.matmul(x, x), x),
+  }));
+  const session = await compiled(program, device);
+  const x = ow.zeros([1024, 1024], { device });
+  await ow.synchronize();
+  // The work is dropped, since a software adapter would take seconds over it.
+  const submits = intercept(ow.gpuDevice().queue, "submit", () => []);
+  (await session.runTensors({ x })).y.dispose();
+  x.dispose();
+  await ow.synchronize();
+  expect(submits).toHaveLength(2);
+});
+
 const threeShaders = () =>
   ow.trace({ x: floats(2, 2) }, ({ x }) => ({
     y: ow.cumulativeSum(ow.softmax(ow.matmul(x, x), 1), 1),
