@@ -25,6 +25,7 @@ export interface Drawn {
   file: Uint8Array;
   feeds(): Record<string, HostTensor>;
   isRandom: boolean;
+  rounding: number;
 }
 
 export interface Slot {
@@ -90,6 +91,7 @@ function written(operator: string, made: Case, draw: Draw): Drawn {
     file: onnx.model(parts, { "": opset }),
     feeds: () => Object.fromEntries(fed.map((input) => [input.name, filled(input, draw)])),
     isRandom: made.isRandom ?? false,
+    rounding: made.rounding ?? 0,
   };
 }
 

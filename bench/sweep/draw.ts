@@ -39,6 +39,8 @@ export interface Case {
   reader?: { operator: string; attributes: Attributes };
   /** Whether two libraries need only agree on the shape. */
   isRandom?: boolean;
+  /** How far apart two results may be because each was rounded to a whole number. */
+  rounding?: number;
 }
 
 export interface Family {

@@ -35,14 +35,17 @@ type Row = { name: string; description: string } & Outcome;
 const ratioOf = ({ ownMs, peerMs }: Timed): number => ownMs / peerMs;
 
 /** Loosely, to show that both did the same work. The differential test is the strict one. */
-function isAlike(ours: HostTensor, theirs: HostTensor, isRandom: boolean): boolean {
+function isAlike(ours: HostTensor, theirs: HostTensor, { isRandom, rounding }: Drawn): boolean {
   if (ours.dtype !== theirs.dtype || `${ours.shape}` !== `${theirs.shape}`) return false;
   const { length } = ours.data;
   const step = Math.ceil(length / 1000);
   const sampled = ({ data }: HostTensor) =>
     Array.from({ length: isRandom ? 0 : length / step }, (_, i) => Number(data[i * step]));
   const [a, b] = [sampled(ours), sampled(theirs)];
-  const allowed = TOLERANCE * Math.max(0, ...b.filter(Number.isFinite).map(Math.abs));
+  const allowed = Math.max(
+    rounding,
+    TOLERANCE * Math.max(0, ...b.filter(Number.isFinite).map(Math.abs)),
+  );
   const far = a.filter(
     (value, i) => !Object.is(value, b[i]) && !(Math.abs(value - b[i]) <= allowed),
   );
@@ -71,7 +74,7 @@ async function time(drawn: Drawn, ort: typeof Ort, options: Options): Promise<Ti
     peerMs: fastest[1],
     peakBytes: own.peakBytes,
     dataBytes: tensors.reduce((sum, { data }) => sum + data.byteLength, 0),
-    agrees: own.outputs.every((output, i) => isAlike(output, peer.outputs[i], drawn.isRandom)),
+    agrees: own.outputs.every((output, i) => isAlike(output, peer.outputs[i], drawn)),
   };
 }
 

@@ -7,14 +7,14 @@ export const webgpu: Workload[] = [
     name: "matmul 4096x4096x4096",
     operator: "matmul",
     inputs: pair("float32", [4096, 4096]),
-    goals: { resident: 1.5 },
+    goals: { resident: 1.8 },
   },
   {
     name: "conv2d 3x3, 32x64x56x56 to 64",
     operator: "conv2d",
     inputs: [floats([32, 64, 56, 56]), weights([64, 64, 3, 3])],
     settings: { padding: 1 },
-    goals: { resident: 1.5 },
+    goals: { resident: 2 },
   },
   {
     name: "depthwise 3x3, 32x96x112x112",

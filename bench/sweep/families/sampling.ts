@@ -24,13 +24,10 @@ export const sampling = [
         draw.image(rank, rank === 1 ? 32 : undefined, elements);
     const scales = isChannelsLast ? [1, scale, scale, 1] : [1, 1, ...Array(rank).fill(scale)];
     const sizes = shape.map((size, at) => Math.ceil(size * scales[at]));
+    const dtype = draw.pick("float32", "float32", "uint8");
     return {
-      inputs: [
-        data(draw.pick("float32", "float32", "uint8"), shape),
-        undefined,
-        undefined,
-        list(sizes),
-      ],
+      inputs: [data(dtype, shape), undefined, undefined, list(sizes)],
+      rounding: dtype === "uint8" ? 1 : 0,
       attributes: { mode, antialias: mode !== "nearest" && scale < 1 ? draw.pick(0, 1) : 0 },
     };
   }),
