@@ -25,6 +25,20 @@ const PHASES = ["plan", "pack", "run"] as const;
 /** How long work may keep timers, clicks and paints waiting. */
 const SLICE_MS = 25;
 
+/** When the first watched call since the event loop's last turn began. */
+let turnStart: number | undefined;
+
+/** Calls that follow each other share a slice, or a loop of short ones would never give way. */
+function endOfSlice(): number {
+  if (turnStart === undefined) {
+    turnStart = performance.now();
+    void platform.nextTask().then(() => {
+      turnStart = undefined;
+    });
+  }
+  return turnStart + SLICE_MS;
+}
+
 /** @internal Follows one call. */
 export class Watch {
   readonly #caller: string;
@@ -107,10 +121,11 @@ export class Watch {
     }
   };
 
-  /** The first pause only lets the caller's own code finish, which may abort at once. */
+  /** Unless the slice is spent, the first pause only lets the caller's own code finish, which may abort at once. */
   async #pause(): Promise<void> {
-    await (this.#sliceEnd === undefined ? undefined : platform.nextTask());
-    this.#sliceEnd = performance.now() + SLICE_MS;
+    const isDue = this.#sliceEnd !== undefined || performance.now() >= endOfSlice();
+    await (isDue ? platform.nextTask() : undefined);
+    this.#sliceEnd = isDue ? performance.now() + SLICE_MS : endOfSlice();
     try {
       this.checkSignal();
     } catch (by) {

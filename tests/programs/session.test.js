@@ -175,6 +175,17 @@ test("compiling can be aborted between planning and packing", async () => {
   expect([...phases]).toEqual(["plan"]);
 });
 
+test("a timer can abort a loop of short runs", async () => {
+  const session = await compiled(sum());
+  const [inputs, signal] = [{ a: pair(1, 2), b: pair(3, 4) }, AbortSignal.timeout(1)];
+  async function loop() {
+    const end = performance.now() + 10_000;
+    while (performance.now() < end) await session.run(inputs, { signal });
+  }
+  await expect(loop()).rejects.toEqual(errorWith("aborted"));
+  session.dispose();
+});
+
 test("a timer can abort a long run, and the session goes on", async () => {
   const session = await compiled(long());
   const inputs = { x: wave(128 * 256) };
