@@ -284,7 +284,9 @@ impl Scatter<'_> {
         let dtype = if combine.is_some() { input.dtype.computed() } else { input.dtype };
         let Selection { base, indices, axes } = select(&View::dense(0, dtype, &input.shape));
         let data = plan.cast(input, dtype);
-        let mut inputs = vec![plan.dense(&data), plan.cast(self.updates, dtype)];
+        let is_uniform = combine.is_none() && data.strides.iter().all(|stride| stride.is_same(0));
+        let data = if is_uniform { data } else { plan.dense(&data) };
+        let mut inputs = vec![data, plan.cast(self.updates, dtype)];
         inputs.extend(indices);
         let indexing = Indexing { axes: axes.into(), out_of_range: self.out_of_range };
         let kernel = Kernel::Scatter { indexing, target: base.placement(), combine };

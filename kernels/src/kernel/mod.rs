@@ -155,10 +155,11 @@ pub enum Kernel<S: Size = usize> {
     /// [`OutOfRange::Ignore`], the values to fill in. All have the output's shape. Each element is
     /// read at the data view's own position plus `Σ index · stride`.
     Gather(Indexing<S>),
-    /// Inputs: dense data, of any dtype, which the output starts as; the updates; one input of
-    /// indices for each of `axes`, shaped as the updates. Each update goes to its position in
-    /// `target` plus `Σ index · stride`, in row-major order. It replaces what is there, or is
-    /// combined with it by `combine`: `Add`, `Mul`, `Min` or `Max`, on a [`DType::computed`] type.
+    /// Inputs: dense data, of any dtype, which the output starts as, and which without `combine` may
+    /// be one element repeated; the updates; one input of indices for each of `axes`, shaped as the
+    /// updates. Each update goes to its position in `target` plus `Σ index · stride`, in row-major
+    /// order. It replaces what is there, or is combined with it by `combine`: `Add`, `Mul`, `Min` or
+    /// `Max`, on a [`DType::computed`] type.
     /// For `Add` alone, axes of `target` may run inside an indexed axis, so that slices overlap. The
     /// order of their updates then depends on the shapes.
     Scatter { indexing: Indexing<S>, target: Placement<S>, combine: Option<Binary> },

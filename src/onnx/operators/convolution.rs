@@ -6,6 +6,9 @@ use super::window::*;
 use crate::kernel::{Binary, OutOfRange};
 use crate::plan::{IndexedAxis, Indexing, Kernel};
 
+/// From this many taps down on, blocks that overlap are summed one axis at a time.
+const LEAST_SEPARATED_TAPS: i64 = 5;
+
 choices! {
     enum StateActivation { None = "none", Silu = "silu", Swish = "swish" }
 }
@@ -222,8 +225,13 @@ impl<'a> Col2Im<'a> {
         let blocks =
             columns.reshape(&result_shape(&[&[batch * channels], &taps[..]].concat(), &window));
         let are_tiles = window.iter().all(|axis| axis.dilation == 1 && axis.taps == axis.stride);
-        let covered =
-            if are_tiles { side_by_side(blocks, &window) } else { overlaid(blocks, &window) };
+        let covered = match window[..] {
+            _ if are_tiles => side_by_side(blocks, &window),
+            [down, across] if down.stride == 1 && down.taps >= LEAST_SEPARATED_TAPS => {
+                overlaid_by_axis(blocks, [down, across])
+            }
+            _ => overlaid(blocks, &window),
+        };
         let ends = |(axis, &size): (&WindowAxis, &Dim)| {
             [-axis.before, axis.before + size - axis.span(axis.count)]
         };
@@ -274,6 +282,14 @@ fn overlaid<'a>(blocks: Tensor<'a>, window: &[WindowAxis]) -> Tensor<'a> {
         let inputs = vec![plan.dense(zeros.view()), entries.view().clone(), offsets.view().clone()];
         Ok(plan.step(scatter, inputs, entries.dtype(), &shape))
     })
+}
+
+/// The same, down the columns first. That adds whole planes, and leaves few entries to add in rows.
+fn overlaid_by_axis(blocks: Tensor, [down, across]: [WindowAxis; 2]) -> Tensor {
+    let still = |count| WindowAxis { count, ..WindowAxis::STILL };
+    let first = [still(across.taps), down, still(across.count)];
+    let columns = overlaid(blocks.unsqueeze(2).unsqueeze(1), &first);
+    overlaid(columns.unsqueeze(1), &[still(columns.size(2)), across])
 }
 
 impl<'a> CausalConvWithState<'a> {

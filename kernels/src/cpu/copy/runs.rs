@@ -1,6 +1,7 @@
 //! Moves rows of elements: dense, repeated, reversed or strided.
 
 use super::{Axis, Block};
+use crate::cpu::convert::low_bytes;
 use crate::cpu::simd::*;
 
 /// From this many bytes on, `memory.copy` is faster than a loop, despite the cost of its call.
@@ -11,7 +12,7 @@ const MANY_REPEATS: usize = 32;
 /// # Safety
 /// The block lies inside its source and target.
 pub(super) unsafe fn move_rows(block: &Block) {
-    let [mut inner, mut outer, _] = block.axes;
+    let [mut inner, mut outer, mut planes] = block.axes;
     let (unit, bytes) = (block.width as isize, inner.len * block.width);
     let repeats = (inner.to, outer.from, outer.to) == (unit, 0, bytes as isize);
     if repeats && outer.len >= MANY_REPEATS && bytes < LONG_RUN {
@@ -26,11 +27,16 @@ pub(super) unsafe fn move_rows(block: &Block) {
         return;
     }
     let dense = inner.from == inner.to && inner.to == unit;
+    if !dense && inner.len.max(outer.len) < 8 && planes.len > outer.len {
+        (outer, planes) = (planes, outer);
+    }
     if !dense && inner.len < 8 && outer.len > inner.len {
         (inner, outer) = (outer, inner);
     }
     // SAFETY: the caller's promise.
-    block.planes(|source, target| unsafe { move_along(block.width, source, target, inner, outer) });
+    planes.each(block.source, block.target, |from, to| unsafe {
+        move_along(block.width, from, to, inner, outer)
+    });
 }
 
 /// Repeats the first `period` bytes at `start` until they fill `len`.
@@ -102,6 +108,11 @@ unsafe fn move_along(width: usize, source: *const u8, target: *mut u8, axis: Axi
             let reverse = v128_xor(ascending, u8x16_splat(16 - width as u8));
             each_row!(|from, to| fill_vectors(to, bytes, |at| {
                 i8x16_swizzle(load(from.add(width).sub(at + 16)), reverse)
+            }));
+        } else if vectors && width == 1 && axis.from == 2 {
+            // The second vector ends with the last byte that is taken.
+            each_row!(|from, to| fill_vectors(to, bytes, |at| {
+                low_bytes(load(from.add(2 * at)), u16x8_shr(load(from.add(2 * at + 15)), 8))
             }));
         } else {
             match width {

@@ -178,7 +178,8 @@ pub fn scatter(
     inputs: &[&[u8]],
     output: &mut [u8],
 ) -> Result<()> {
-    read_run(step.dtype, inputs[0], step.inputs[0].offset, 1, output);
+    let data = &step.inputs[0];
+    read_run(step.dtype, inputs[0], data.offset, data.is_dense().into(), output);
     let (updates, width) = (&step.inputs[1], step.dtype.size());
     if updates.is_empty() {
         return Ok(());

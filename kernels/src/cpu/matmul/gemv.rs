@@ -7,7 +7,24 @@ use super::lane::OutputRows;
 use super::operand::{Matrices, Part, lane_size, piece, pieces, split_shape};
 use super::pack_buffer::PackBuffer;
 use super::target::{Area, Target};
+use crate::dtype::DType;
 use crate::error::Result;
+use crate::kernel::View;
+
+/// A matrix of up to this many elements is still in a cache when the next row reads it.
+const CACHED: usize = 1 << 20;
+/// Shorter runs would spend their time on being started.
+const LONG_RUN: usize = 64;
+
+/// Whether reading `[lines, depth]` once for each of these rows is faster than packing it.
+pub fn suits_each_row(matrix: &View, rows: usize) -> bool {
+    let has_runs = |axis: usize| matrix.strides[axis] == 1 && matrix.shape[axis] >= LONG_RUN;
+    // Packing a side that runs along its depth transposes it, which takes longer.
+    matrix.rank() == 2
+        && matrix.dtype != DType::F16
+        && matrix.len() <= CACHED
+        && (has_runs(0) && rows <= 2 || has_runs(1) && rows <= 3)
+}
 
 /// `matrix` is `[batch…, MN, K]`, and `vector` is `[batch…, 1, K]`.
 pub fn run(matrix: Matrices, vector: Matrices, batch: usize, target: &Target) -> Result<()> {

@@ -73,6 +73,14 @@ pub fn run(
         return gemv::run(a, b, batch, &target);
     } else if rows == 1 && packed.is_none() {
         return gemv::run(b, a, batch, &target);
+    } else if packed.is_none() && left.rank() == 2 && gemv::suits_each_row(&right, rows) {
+        let (left, right) = (left.clone().with_axis(1, 1), right.clone().with_axis(0, rows));
+        return gemv::run(
+            Matrices { view: &right, ..b },
+            Matrices { view: &left, ..a },
+            rows,
+            &target,
+        );
     }
     let panels = packed.map(|packed| Panels::of(&packed.packing, &packed.bytes));
     let product = Product {

@@ -16,7 +16,9 @@ const MAX_FLOAT_DEPTH: i32 = 256;
 /// So do this many, if the filter is cut into two digits of base 16.
 const MAX_DIGIT_DEPTH: i32 = 4096;
 /// With fewer filters in a group, unfolding its patches would take longer than multiplying them.
-const MIN_GROUP_FILTERS: i32 = 4;
+const MIN_GROUP_FILTERS: i32 = 8;
+/// The same for a pointwise product, which only packs its image.
+const MIN_POINTWISE_FILTERS: i32 = 4;
 /// With a right side no larger than this either way, preparing a row of bytes takes longer than
 /// multiplying it as floats.
 const TINY_SIDE: i64 = 8;
@@ -233,10 +235,9 @@ pub fn convolve<'a>(
 /// Whether the float kernel is the faster one for this filter, and exact for its bytes.
 pub fn is_nearly_depthwise(filter: Tensor, groups: i64) -> bool {
     let depth = shape::product(filter.sizes_from(1));
-    // A pointwise product unfolds nothing.
     let unfolds = depth > filter.size(1);
     filter.rank() <= 5
         && groups > 0
-        && filter.size(0) / groups < MIN_GROUP_FILTERS
+        && filter.size(0) / groups < if unfolds { MIN_GROUP_FILTERS } else { MIN_POINTWISE_FILTERS }
         && if unfolds { depth <= MAX_DIGIT_DEPTH } else { groups > 1 && depth <= MAX_FLOAT_DEPTH }
 }

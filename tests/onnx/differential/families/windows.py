@@ -62,6 +62,8 @@ def columns_to_image(c):
     taps, sizes = window(c, c.pick(1, 2, 2, 2, 3, 4) if c.chance(0.3) else 2)
     if c.chance(0.25):
         c.set(strides=taps, dilations=[1] * len(taps))
+    elif len(taps) == 2 and c.chance(0.2):
+        taps[0], sizes[0] = taps[0] + 4, sizes[0] + 8
     sizes = sizes if len(taps) < 4 else [min(size, 3) for size in sizes]
     shape = [min(c.size(2), 2), c.between(1, 2) * math.prod(taps), math.prod(window_counts(c, sizes, taps))]
     dtype = c.dtype()
