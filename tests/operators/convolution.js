@@ -185,6 +185,9 @@ const GENERAL = [
   [[2, 3, 9, 45], [3, 1, 3, 2], { groups: 3, strides: [2, 1], dilations: [1, 2] }],
   [[1, 3, 37, 41], [3, 1, 1, 2], { groups: 3, strides: [2, 3], padding: [1, 0, 0, 1] }],
   [[1, 24, 6, 9], [1, 24, 5, 5], { padding: [2, 2, 2, 2] }],
+  // Filters in fours, over whole rows and over parts of them.
+  [[2, 4, 6, 21], [8, 2, 3, 3], { ...SAME, groups: 2, strides: [2, 1] }],
+  [[1, 2, 2, 520], [8, 2, 1, 2], { padding: [0, 0, 1, 0] }],
 ];
 const DENSE_3X3 = [
   [[1, 16, 12, 12], [16, 16, 3, 3], SAME],

@@ -62,7 +62,7 @@ describe.each([
     const program = await open(traced(make, apply, floats("n", K)));
     const [file, stored] = [await program.save(), ow.memory().cpuBytes];
     const [session, other] = [await program.compile(), await program.compile()];
-    for (const rows of [1, 5, 30]) await expectEager(session, product, [rows, K]);
+    for (const rows of [1, 3, 5, 30]) await expectEager(session, product, [rows, K]);
     const { weightBytes } = session.explain();
     for (const rows of [1, 2]) await expectEager(other, product, [rows, K]);
     expect(other.explain().weightBytes).toBe(weightBytes);

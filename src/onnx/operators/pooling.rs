@@ -6,6 +6,8 @@ use crate::ops::{Call, Pool2d};
 
 /// Up to this many taps, comparing them in pairs is always faster than searching each window.
 const FEW_TAPS: i64 = 4;
+/// With this many elements for each window, searching a row of each costs less than a pass over all.
+const SPARSE_WINDOWS: i64 = 8;
 
 onnx_operators! {
     domain Onnx;
@@ -105,7 +107,10 @@ impl<'a> MaxPool<'a> {
         let (mut values, mut places) = (x, None::<Tensor>);
         // Where windows barely overlap, only the row that has the maximum is searched, and that last.
         let (last, row) = (window.len() - 1, &window[window.len() - 1]);
-        let finds_row = last > 0 && is_searched(row) && row.dilation == 1 && !self.storage_order;
+        let thins = row.stride.saturating_pow(window.len() as u32) >= SPARSE_WINDOWS
+            && row.taps <= row.stride.saturating_mul(2);
+        let finds_row =
+            last > 0 && (thins || is_searched(row)) && row.dilation == 1 && !self.storage_order;
         if finds_row {
             let rows = x.reshape(&[planes, shape::product(&sizes[..last]), sizes[last]]);
             values = pool(ops::max_pool2d, rows, &window[last..]);

@@ -4,7 +4,8 @@
 //! A block of the image is copied with its padding, so that every tap is at a fixed offset; one that
 //! needs no padding or other change is read where it lies. With channels first, a register tile is four
 //! rows of neighbouring pixels; a strided row is first split into its phases, so that those pixels are
-//! adjacent. A row that is left over fills a tile by itself.
+//! adjacent. A row that is left over fills a tile by itself. Where a group's filters come in fours,
+//! a tile is one row for four of them.
 //! With channels last, a tile is four pixels of neighbouring channels. Small planes would fill few
 //! tiles, so they are transposed to channels last and back.
 
@@ -14,7 +15,7 @@ use crate::cpu::matmul::gemm::even_size;
 use crate::cpu::matmul::grid::Grid;
 use crate::cpu::matmul::inner::Lines;
 use crate::cpu::matmul::lane::*;
-use crate::cpu::matmul::operand::{Matrices, Part, lane_size, panel_width, piece};
+use crate::cpu::matmul::operand::{Matrices, Part, lane_size, panel_width, piece, pieces};
 use crate::cpu::matmul::pack_buffer::PackBuffer;
 use crate::cpu::matmul::target::{Area, Target};
 use crate::cpu::simd::*;
@@ -26,7 +27,7 @@ const MAX_SPAN: usize = 128;
 const MAX_STRIDE: usize = 4;
 const MAX_GROUP_INPUTS: usize = 8;
 /// With one or two filters, even this many channels are not worth unfolding.
-const MAX_LONE_INPUTS: usize = 64;
+const MAX_LONE_INPUTS: usize = 128;
 /// A longer sum would lose accuracy, as it is not cut into blocks.
 const MAX_LONE_DEPTH: usize = 2048;
 /// With this few terms and this many pixels, a GEMM's tiles would spend their time storing.
@@ -113,18 +114,20 @@ impl Conv<'_> {
             (_, false) => weigh::<Single, false>,
         };
         let (down, across) = (height.div_ceil(block_height), width.div_ceil(block_width));
-        let deep = channels.div_ceil(block_channels);
+        let in_fours = !last && self.outputs.is_multiple_of(TILE_ROWS) && lane == 4;
+        let filters = if in_fours { TILE_ROWS } else { block_channels };
+        let (deep, sharing) = (channels.div_ceil(filters), self.outputs.div_ceil(filters));
         let blocks = down * across;
-        let cost = (block_height * block_width * block_channels / 2).saturating_mul(taps);
+        let cost = (block_height * block_width * filters / 2).saturating_mul(taps);
         target.piece.split(images.batch * deep * blocks, cost, &|tasks| {
             let mut writer = target.writer();
             let [mut pixels, mut packed, mut sums] = std::array::from_fn(|_| PackBuffer::default());
             let (mut held, mut held_pixels) = (None, None);
             for task in tasks {
                 // The outputs of a group follow each other, so that they share the staged pixels.
-                let (group, block) = (task / self.outputs / blocks, task / self.outputs % blocks);
-                let plane = group * self.outputs + task % self.outputs;
-                let (image, own) = (plane / deep, piece(channels, block_channels, plane % deep));
+                let (group, block) = (task / sharing / blocks, task / sharing % blocks);
+                let plane = group * sharing + task % sharing;
+                let (image, own) = (plane / deep, piece(channels, filters, plane % deep));
                 let rows = piece(height, block_height, block / across);
                 let columns = piece(width, block_width, block % across);
                 let weights = match held {
@@ -174,7 +177,7 @@ impl Conv<'_> {
                                     .add((input * plane_len + phase * phase_len) * dtype.size());
                                 images.copy(
                                     image,
-                                    first..first + own.len(),
+                                    first..first + own.len().min(block_channels),
                                     &region,
                                     to,
                                     [pitch, block_channels],
@@ -185,6 +188,29 @@ impl Conv<'_> {
                     }
                 };
                 held_pixels = Some(((group, block), staged));
+                let offsets = if stays { image_offsets } else { staged_offsets };
+                if in_fours {
+                    // Whole rows follow each other in the output.
+                    for run in pieces(rows.len(), if across == 1 { rows.len() } else { 1 }) {
+                        let pixel = (rows.start + run.start) * width + columns.start;
+                        let area = self.area(image, own.clone(), pixel, run.len() * columns.len());
+                        let (place, bytes) = (writer.place(&area)?, columns.len() * lane);
+                        // SAFETY: the taps are inside the block, and the area is this task's.
+                        unsafe {
+                            for (done, row) in run.enumerate() {
+                                weigh_four(
+                                    staged.line(row),
+                                    offsets,
+                                    weights,
+                                    place.at(0, done * bytes),
+                                    bytes,
+                                );
+                            }
+                            writer.finish(&area, place)?;
+                        }
+                    }
+                    continue;
+                }
                 let run = own.len() * lane;
                 let sums = turned.then(|| sums.room(self.pixels() * run)).transpose()?;
                 for row in 0..if last { rows.len() } else { 1 } {
@@ -207,7 +233,7 @@ impl Conv<'_> {
                             count: area.rows - line,
                             bytes: area.columns * lane,
                             step: TILE_BYTES,
-                            offsets: if stays { image_offsets } else { staged_offsets },
+                            offsets,
                             weights,
                             place: place.at(line, 0),
                         };
@@ -307,5 +333,38 @@ unsafe fn weigh<L: Lane, const PER_LANE: bool>(strip: &Strip) {
             place.at(0, byte).put::<L, _>(sums, count, bytes - byte, false);
         }
         byte += strip.step;
+    }
+}
+
+/// Weighs one row of `float32` pixels by four filters, which share the loads.
+///
+/// # Safety
+/// The taps of `bytes` bytes of results must be readable, in whole tiles, and `place` must hold them.
+#[inline(never)]
+unsafe fn weigh_four(
+    row: *const u8,
+    offsets: &[usize],
+    weights: Lines,
+    place: OutputRows,
+    bytes: usize,
+) {
+    let (filters, mut byte) = (weights.first::<TILE_ROWS>(TILE_ROWS), 0);
+    while byte < bytes {
+        // The last tile overlaps the one before, as a part of one is slow to store.
+        byte = byte.min(bytes.saturating_sub(TILE_BYTES));
+        let mut sums = EMPTY;
+        // SAFETY: the caller's promise, and `put` stays inside the results.
+        unsafe {
+            for (tap, offset) in offsets.iter().enumerate() {
+                let from = row.add(byte + offset);
+                let pixels = [load_at(from, 0), load_at(from, 16)];
+                unroll!(filter in 4 => {
+                    let weight = Single::splat(filters[filter].add(4 * tap));
+                    unroll!(half in 2 => { sums[filter][half] = madd(pixels[half], weight, sums[filter][half]) });
+                });
+            }
+            place.at(0, byte).put::<Single, _>(sums, TILE_ROWS, bytes - byte, false);
+        }
+        byte += TILE_BYTES;
     }
 }

@@ -151,7 +151,11 @@ unsafe fn sample(
     let Sampling { nearest, ref opacity, border } = *sampling;
     let (image, [a, b, c, d]) = (call.from, border.fill);
     // Stopping short of the right edge leaves room to read four elements of any pixel.
-    let limits = [image.width.saturating_sub(4usize.div_ceil(image.channels)), image.height - 1];
+    // Those of a grey one may run on into the next row instead, which leaves fewer pixels out.
+    let limits = match image.channels {
+        1 if image.width >= 4 => [image.width - 1, image.height.saturating_sub(2)],
+        channels => [image.width.saturating_sub(4usize.div_ceil(channels)), image.height - 1],
+    };
     let misses = |at: u32, len: usize| at.wrapping_add(1) as usize > len;
     let ([xs, ys, acrosses, downs], count, mut at) = (places, count.min(RUN), 0);
     while at < count {

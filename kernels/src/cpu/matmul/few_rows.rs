@@ -4,7 +4,7 @@
 //! first cache. The sums have the order of [`Product::run`], so no result depends on the rows beside it.
 
 use super::gemm::{MAX_DEPTH, Product, even_size};
-use super::halves::{FIRST_ROWS, first_strip, only_row};
+use super::halves::{FIRST_ROWS, first_strip, only_strip};
 use super::inner::{Block, Loops};
 use super::operand::{Part, lane_size, panel_width, piece, pieces};
 use super::pack_buffer::PackBuffer;
@@ -42,8 +42,7 @@ pub fn run(product: &Product, panels: Panels, target: &Target) -> Result<()> {
                         lines: columns.start + own.start..columns.start + own.end,
                         depth: depth.clone(),
                     };
-                    let halves =
-                        panels.halves(&right).filter(|_| rows == 1 || depth.len() % 2 == 0);
+                    let halves = panels.halves(&right);
                     let mut block = Block {
                         a,
                         b: halves.map_or_else(|| panels.get(&right, &mut right_scratch), Ok)?,
@@ -55,15 +54,16 @@ pub fn run(product: &Product, panels: Panels, target: &Target) -> Result<()> {
                     };
                     // SAFETY: the operands gave these parts, and the area is this task's alone.
                     unsafe {
-                        if halves.is_some() && rows == 1 {
-                            only_row(&block);
+                        if halves.is_some() && rows < FIRST_ROWS {
+                            only_strip(&block);
                             continue;
                         } else if halves.is_some() {
-                            let first = rows.min(FIRST_ROWS);
-                            block.b =
-                                first_strip(&Block { rows: first, ..block }, &mut right_scratch)?;
-                            (block.a, block.c) = (a.from(first), block.c.at(first, 0));
-                            block.rows -= first;
+                            block.b = first_strip(
+                                &Block { rows: FIRST_ROWS, ..block },
+                                &mut right_scratch,
+                            )?;
+                            (block.a, block.c) = (a.from(FIRST_ROWS), block.c.at(FIRST_ROWS, 0));
+                            block.rows -= FIRST_ROWS;
                         }
                         loops.multiply(&block);
                     }

@@ -112,7 +112,7 @@ impl Product<'_> {
                     while rows.end < area.rows {
                         let (b, widens) = match (held.find(&part), halves) {
                             (Some(panels), _) => (panels, false),
-                            (None, Some(halves)) if depth.len() % 2 == 0 => (halves, true),
+                            (None, Some(halves)) => (halves, true),
                             _ => ((self.right)(&part, &mut held.scratch)?, false),
                         };
                         let height = if widens { FIRST_ROWS } else { task_rows };

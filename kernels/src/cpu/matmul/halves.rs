@@ -17,7 +17,6 @@ pub const FIRST_ROWS: usize = 3;
 /// move the fields and to change the exponent's bias from 15 to 127.
 #[inline(always)]
 fn widen(steps: [v128; 2]) -> [[v128; 2]; 2] {
-    let (one, upper_bits) = (splat!(bits 0x0400_0400), splat!(bits 0x7800_7800));
     let (kept, bias) = (splat!(bits 0x8fff_8fff), splat!(bits 0x3800_3800));
     let mut wide = const { [[ZERO; 2]; 2] };
     unroll!(i in 2 => {
@@ -29,6 +28,7 @@ fn widen(steps: [v128; 2]) -> [[v128; 2]; 2] {
         ];
     });
     // Adding one to the exponents 0 and 31, and to no other, clears their upper four bits.
+    let (one, upper_bits) = (splat!(bits 0x0400_0400), splat!(bits 0x7800_7800));
     let is_normal = |halves| v128_and(i16x8_add(halves, one), upper_bits);
     if !i16x8_all_true(i16x8_min(is_normal(steps[0]), is_normal(steps[1]))) {
         unroll!(v in 4 => { wide[v / 2][v % 2] = mended(wide[v / 2][v % 2]) });
@@ -51,45 +51,64 @@ fn mended(wide: v128) -> v128 {
 /// Multiplies at most [`FIRST_ROWS`] rows by panels of `float16`, and gives those widened.
 ///
 /// # Safety
-/// `block` must describe valid memory, and have an even depth.
+/// `block` must describe valid memory.
 pub unsafe fn first_strip(block: &Block, scratch: &mut PackBuffer) -> Result<Lines> {
+    let stride = block.depth * TILE_BYTES;
+    let start = scratch.room(block.bytes.div_ceil(TILE_BYTES) * stride)?;
+    // SAFETY: the caller's promise, and the scratch has room for each panel.
+    unsafe { strip::<FIRST_ROWS, true>(block, OutputRows { start, stride }) };
+    Ok(Lines { start, stride: stride as isize })
+}
+
+/// Multiplies one or two rows by one or two panels of `float16`, which no other rows need.
+///
+/// # Safety
+/// `block` must describe valid memory.
+pub unsafe fn only_strip(block: &Block) {
+    // SAFETY: the caller's promise.
+    unsafe { if block.rows == 1 { only_row(block) } else { strip::<2, false>(block, block.c) } }
+}
+
+/// If it `KEEPS` the widened panels, they go to `wide`.
+#[inline(never)]
+unsafe fn strip<const ROWS: usize, const KEEPS: bool>(block: &Block, wide: OutputRows) {
     let Block { b, c, rows, bytes, depth, adding, .. } = *block;
-    let (count, stride) = (bytes.div_ceil(TILE_BYTES), depth * TILE_BYTES);
-    let start = scratch.room(count * stride)?;
-    let (a, end) = (block.a.first::<FIRST_ROWS>(rows), 4 * depth);
-    for panel in 0..count {
-        let wide = start.wrapping_add(panel * stride);
-        let (narrow, mut sums, mut at) = (b.line(panel), const { [[ZERO; 2]; FIRST_ROWS] }, 0);
+    let (a, last) = (block.a.first::<ROWS>(rows), 4 * (depth - 1));
+    for panel in 0..bytes.div_ceil(TILE_BYTES) {
+        let (narrow, wide) = (b.line(panel), wide.at(panel, 0).start);
+        let (mut sums, mut at) = (const { [[ZERO; 2]; ROWS] }, 0);
         // SAFETY: the caller's promise, and `put` keeps inside `c`.
         unsafe {
-            while at < end {
-                let (from, to) = (narrow.add(4 * at), wide.add(8 * at));
-                let steps = widen([load_at(from, 0), load_at(from, 16)]);
+            'steps: loop {
+                // The last step of an odd depth stands in for the one that is missing.
+                let steps =
+                    widen([load_at(narrow, 4 * at), load_at(narrow, 4 * (at + 4).min(last))]);
                 unroll!(k in 2 => {
-                    unroll!(half in 2 => { store_at(to, k * TILE_BYTES + 16 * half, steps[k][half]) });
-                    unroll!(row in [0 1 2] FIRST_ROWS => {
+                    if KEEPS {
+                        unroll!(half in 2 => { store_at(wide.add(8 * at), k * TILE_BYTES + 16 * half, steps[k][half]) });
+                    }
+                    unroll!(row in [0 1 2] ROWS => {
                         let factor = Single::splat(a[row].add(at).add(4 * k));
                         unroll!(half in 2 => {
                             sums[row][half] = madd(factor, steps[k][half], sums[row][half]);
                         });
                     });
+                    if at + 4 * k == last {
+                        break 'steps;
+                    }
                 });
                 // The bound hides the step from LLVM, which would otherwise not fold the offsets.
-                at = (at + 8).min(end);
+                at = (at + 8).min(last);
             }
             let done = panel * TILE_BYTES;
             c.at(0, done).put::<Single, _>(sums, rows, bytes - done, adding);
         }
     }
-    Ok(Lines { start, stride: stride as isize })
 }
 
-/// Multiplies one row by one or two panels of `float16`.
-///
-/// # Safety
-/// `block` must describe valid memory.
+/// One row takes two panels at a time, since the sums of one would wait for each other.
 #[inline(never)]
-pub unsafe fn only_row(block: &Block) {
+unsafe fn only_row(block: &Block) {
     let Block { a: Lines { start: row, .. }, c, bytes, depth, adding, .. } = *block;
     let (count, mut sums) = (bytes.div_ceil(TILE_BYTES), const { [[ZERO; 2]; 2] });
     let panels = block.b.first::<2>(count);

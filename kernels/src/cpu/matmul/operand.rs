@@ -130,11 +130,11 @@ impl Matrices<'_> {
                 let filled = width.min(columns - index * width);
                 let (to, mut first) = (Grid::new(to, width * size, size), 0);
                 if filled < width {
-                    if by_rows && from.strides[0] > 0 {
+                    if from.strides[1] == size as isize && from.strides[0] > 0 {
                         let room = self.bytes.as_ptr_range().end as usize - from.start as usize;
                         first =
                             (room.saturating_sub(TILE_BYTES) / from.strides[0] as usize).min(depth);
-                        pad_rows(from, to.start.cast_mut(), first, filled * size);
+                        pad_rows(from, to, first, filled * size);
                     }
                     to.at(first, 0).start.cast_mut().write_bytes(0, (depth - first) * width * size);
                 }
@@ -183,15 +183,20 @@ unsafe fn deal_rows(from: Grid, to: *mut u8, depth: usize, count: usize) {
 ///
 /// # Safety
 /// A panel's width must be readable from each row's start on, and the panel must have the rows.
-unsafe fn pad_rows(from: Grid, mut to: *mut u8, count: usize, bytes: usize) {
+unsafe fn pad_rows(from: Grid, to: Grid, count: usize, bytes: usize) {
+    // A panel of `float16` is one vector wide, which is then copied twice.
+    let (mut source, mut target, last) =
+        (from.start, to.start.cast_mut(), to.strides[0] as usize - 16);
+    let positions = u32x4(0x0302_0100, 0x0706_0504, 0x0b0a_0908, 0x0f0e_0d0c);
     // V8 would work the masks out again for each row.
-    let kept = |starts| opaque(&u32x4_lt(starts, u32x4_splat(bytes as u32)));
-    let (masks, mut source) = ([kept(u32x4(0, 4, 8, 12)), kept(u32x4(16, 20, 24, 28))], from.start);
+    let kept = |first| opaque(&u8x16_lt(positions, u8x16_splat(bytes.saturating_sub(first) as u8)));
+    let (low, high) = (kept(0), kept(last));
     for _ in 0..count {
         // SAFETY: the caller's promise.
         unsafe {
-            unroll!(half in 2 => { store_at(to, 16 * half, v128_and(load_at(source, 16 * half), masks[half])) });
-            (source, to) = (source.wrapping_offset(from.strides[0]), to.add(TILE_BYTES));
+            store_at(target, 0, v128_and(load_at(source, 0), low));
+            store_at(target, last, v128_and(load_at(source, last), high));
+            (source, target) = (source.wrapping_offset(from.strides[0]), target.add(last + 16));
         }
     }
 }

@@ -7,8 +7,8 @@ use super::inner::Lines;
 use super::lane::{TILE_BYTES, load_at, store_at};
 use super::operand::{Matrices, Part, float_at, panel_width, pieces};
 use super::pack_buffer::PackBuffer;
+use crate::cpu::Packing;
 use crate::cpu::simd::*;
-use crate::cpu::{Packing, convert};
 use crate::dtype::DType;
 use crate::error::{Result, try_with_capacity};
 use crate::kernel::View;
@@ -176,27 +176,24 @@ impl<'a> Panels<'a> {
             .then_some(Lines { start: bytes.as_ptr(), stride: stride as isize })
     }
 
-    /// A part for the inner loops. It starts at a panel, and at an even depth.
+    /// A part for the inner loops, unless it is [`Panels::halves`]. It starts at a panel, and at an even
+    /// depth.
     pub fn get(self, part: &Part, scratch: &mut PackBuffer) -> Result<Lines> {
-        let (size, (bytes, stride)) = (self.stored.size(), self.locate(part));
+        let (bytes, stride) = self.locate(part);
         if !self.is_narrow() {
             return Ok(Lines { start: bytes.as_ptr(), stride: stride as isize });
         }
-        let (width, depth) = (panel_width(self.dtype), part.depth.len());
-        let depth = if size == 1 { depth.next_multiple_of(2) } else { depth };
+        let (width, depth) = (panel_width(self.dtype), part.depth.len().next_multiple_of(2));
+        assert!(self.stored.size() == 1);
         let (count, wide_len) = (part.lines.len().div_ceil(width), depth * TILE_BYTES);
         let start = scratch.room(count * wide_len)?;
         // SAFETY: the scratch has that much room, and nothing else refers to it.
         let wide = unsafe { std::slice::from_raw_parts_mut(start, count * wide_len) };
         let first_panel = self.panel_of(part.batch, part.lines.start);
         for (index, wide) in wide.chunks_mut(wide_len).enumerate() {
-            let (narrow, panel) =
-                (&bytes[index * stride..][..depth * width * size], first_panel + index);
+            let (narrow, panel) = (&bytes[index * stride..][..depth * width], first_panel + index);
             let Dequantize { zero_points, scales } = self.dequantize;
-            match self.stored {
-                DType::F16 => convert::convert(DType::F16, narrow, DType::F32, wide),
-                _ => widen_to_floats(narrow, &zero_points[panel], &scales[panel], wide),
-            }
+            widen_to_floats(narrow, &zero_points[panel], &scales[panel], wide);
         }
         Ok(Lines { start, stride: wide_len as isize })
     }
