@@ -15,6 +15,8 @@ use std::ops::{Mul, Range};
 const BLOCK: usize = 64;
 /// Four taps on each of three axes.
 const MAX_TAPS: usize = 64;
+/// The rows after those hold the taps of one axis.
+const ROWS: usize = MAX_TAPS + 4;
 
 /// For each tap, a row of [`BLOCK`] offsets in a plane, and one of weights.
 struct Taps<'a, T> {
@@ -24,33 +26,53 @@ struct Taps<'a, T> {
 }
 
 impl<T: Pod + Mul<Output = T>> Taps<'_, T> {
-    /// Makes tap `to` from tap `from`, and from a tap on a further axis of this size.
+    /// Makes tap `to` from one on an axis of this size, and fills its last vector with zeros.
     #[inline(always)]
-    fn extend(&mut self, [from, to]: [usize; 2], size: u32, positions: &[u32], weights: &[T]) {
-        let (from, to, mut point) = (from * BLOCK, to * BLOCK, 0);
-        assert!(from.max(to) + positions.len() <= self.offsets.len().min(self.weights.len()));
-        assert!(positions.len() == weights.len());
-        while size_of::<T>() == 4 && point + 4 <= positions.len() {
-            let (offsets, products) = (self.offsets.as_mut_ptr(), self.weights.as_mut_ptr());
+    fn load(&mut self, to: usize, size: u32, positions: &[u32], weights: &[T]) {
+        let (len, mut point) = (positions.len(), 0);
+        let offsets = &mut self.offsets[to * BLOCK..][..len.next_multiple_of(4)];
+        let (kept, weights) = (&mut self.weights[to * BLOCK..][..offsets.len()], &weights[..len]);
+        while size_of::<T>() == 4 && point + 4 <= len {
             // SAFETY: the four points are inside all the lists, as has just been checked.
             unsafe {
                 let given = load(positions.as_ptr().add(point));
                 let own = u32x4_min(given, u32x4_splat(size - 1));
-                let start = i32x4_mul(load(offsets.add(from + point)), u32x4_splat(size));
-                store(offsets.add(to + point), i32x4_add(start, own));
+                store(offsets.as_mut_ptr().add(point), own);
                 let weight = v128_and(load(weights.as_ptr().add(point)), i32x4_eq(given, own));
-                store(
-                    products.add(to + point),
-                    f32x4_mul(load(products.add(from + point)), weight),
-                );
+                store(kept.as_mut_ptr().add(point), weight);
             }
             point += 4;
         }
-        for point in point..positions.len() {
-            self.offsets[to + point] =
-                self.offsets[from + point] * size + positions[point].min(size - 1);
-            let weight = if positions[point] < size { weights[point] } else { T::zeroed() };
-            self.weights[to + point] = self.weights[from + point] * weight;
+        for point in point..offsets.len() {
+            (offsets[point], kept[point]) = match positions.get(point) {
+                Some(&position) if position < size => (position, weights[point]),
+                _ => (0, T::zeroed()),
+            };
+        }
+    }
+
+    /// Makes tap `to` from tap `from`, and from tap `further` of a further axis of this size.
+    #[inline(always)]
+    fn extend(&mut self, [from, further, to]: [usize; 3], size: u32, len: usize) {
+        let (from, further, to, mut point) = (from * BLOCK, further * BLOCK, to * BLOCK, 0);
+        assert!(from.max(further).max(to) + BLOCK <= self.offsets.len().min(self.weights.len()));
+        let (offsets, weights) = (self.offsets.as_mut_ptr(), self.weights.as_mut_ptr());
+        while point < len.min(BLOCK) {
+            // SAFETY: the four points are inside all the rows, as has just been checked.
+            unsafe {
+                let (offsets, weights) = (offsets.add(point), weights.add(point));
+                let start = i32x4_mul(load(offsets.add(from)), u32x4_splat(size));
+                store(offsets.add(to), i32x4_add(start, load(offsets.add(further))));
+                if size_of::<T>() == 4 {
+                    store(
+                        weights.add(to),
+                        f32x4_mul(load(weights.add(from)), load(weights.add(further))),
+                    );
+                } else {
+                    unroll!(i in 4 => { *weights.add(to + i) = *weights.add(from + i) * *weights.add(further + i) });
+                }
+            }
+            point += 4;
         }
     }
 }
@@ -94,7 +116,7 @@ fn sum_f64(taps: &Taps<f64>, plane: &[f64], output: &mut [f64]) {
     }
 }
 
-fn run_tasks<T: Pod + From<f32> + Mul<Output = T>>(
+fn run_tasks<T: Pod + Mul<Output = T>>(
     step: &Step,
     inputs: &[&[u8]],
     output: &Disjoint<u8>,
@@ -107,22 +129,24 @@ fn run_tasks<T: Pod + From<f32> + Mul<Output = T>>(
     let [images, weights] =
         [0, 2].map(|i| &cast_slice::<u8, T>(inputs[i])[step.inputs[i].offset..]);
     let positions = &cast_slice::<u8, u32>(inputs[1])[step.inputs[1].offset..];
-    let mut offsets = Scratch::<{ 4 * BLOCK * MAX_TAPS }>::new();
-    let mut products = Scratch::<{ 8 * BLOCK * MAX_TAPS }>::new();
+    let mut offsets = Scratch::<{ 4 * BLOCK * ROWS }>::new();
+    let mut products = Scratch::<{ 8 * BLOCK * ROWS }>::new();
     let mut taps = Taps { count: 1, offsets: offsets.as_slice(), weights: products.as_slice() };
-    // The lanes past a short block's end then hold offsets inside a plane too.
-    taps.offsets[..each.pow(sizes.len() as u32) * BLOCK].fill(0);
     for task in tasks {
         let (image, own) = (task / blocks, operand::piece(points, BLOCK, task % blocks));
         taps.count = 1;
-        taps.offsets[..BLOCK].fill(0);
-        taps.weights[..BLOCK].fill(1.0.into());
         for (axis, &size) in sizes.iter().enumerate() {
-            // From the last tap back, so that none is overwritten before it is read.
-            for tap in (0..taps.count * each).rev() {
-                let first = ((image * sizes.len() + axis) * each + tap % each) * points + own.start;
+            let loaded = if axis == 0 { 0 } else { MAX_TAPS };
+            for tap in 0..each {
+                let first = ((image * sizes.len() + axis) * each + tap) * points + own.start;
                 let row = first..first + own.len();
-                taps.extend([tap / each, tap], size as u32, &positions[row.clone()], &weights[row]);
+                taps.load(loaded + tap, size as u32, &positions[row.clone()], &weights[row]);
+            }
+            // From the last tap back, so that none is overwritten before it is read.
+            for from in (0..if axis == 0 { 0 } else { taps.count }).rev() {
+                for tap in (0..each).rev() {
+                    taps.extend([from, loaded + tap, from * each + tap], size as u32, own.len());
+                }
             }
             taps.count *= each;
         }

@@ -20,6 +20,8 @@ const MAX_ITEMS: usize = 1024;
 const BLOCK_LEN: usize = 16384;
 /// A last axis that is shorter than this would make blocks too small.
 const SHORT_AXIS: usize = 32;
+/// It would not if its items have this many elements together.
+const ENOUGH: usize = 512;
 /// A block's line passes over axes that together have at most this many positions.
 const MAX_PASSED: usize = 256;
 /// The offset of an item whose index is ignored.
@@ -92,7 +94,8 @@ impl<'a> Walk<'a> {
         let (mut line, mut between, mut passed) = (item - 1, 1, 1);
         for axis in (0..line).rev() {
             passed *= shape[axis + 1];
-            if shape[line] >= SHORT_AXIS || passed > MAX_PASSED {
+            let is_enough = shape[line].saturating_mul(shape[item]) >= ENOUGH;
+            if shape[line] >= SHORT_AXIS || is_enough || passed > MAX_PASSED {
                 break;
             }
             // Along an axis that is not indexed, no two elements have the same place.

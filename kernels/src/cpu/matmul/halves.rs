@@ -13,11 +13,16 @@ use crate::error::Result;
 /// With more rows, the sums and the widening would not fit the registers together.
 pub const FIRST_ROWS: usize = 3;
 
+/// The mask and the bias that [`widen`] needs. A loop that has registers to spare loads them once.
+#[inline(always)]
+fn fields() -> [v128; 2] {
+    [splat!(bits 0x8fff_8fff), splat!(bits 0x3800_3800)]
+}
+
 /// Widens two steps of a panel. Nearly all weights are normal numbers, and for those it is enough to
 /// move the fields and to change the exponent's bias from 15 to 127.
 #[inline(always)]
-fn widen(steps: [v128; 2]) -> [[v128; 2]; 2] {
-    let (kept, bias) = (splat!(bits 0x8fff_8fff), splat!(bits 0x3800_3800));
+fn widen(steps: [v128; 2], [kept, bias]: [v128; 2]) -> [[v128; 2]; 2] {
     let mut wide = const { [[ZERO; 2]; 2] };
     unroll!(i in 2 => {
         let low = i16x8_shl(steps[i], 13);
@@ -81,8 +86,10 @@ unsafe fn strip<const ROWS: usize, const KEEPS: bool>(block: &Block, wide: Outpu
         unsafe {
             'steps: loop {
                 // The last step of an odd depth stands in for the one that is missing.
-                let steps =
-                    widen([load_at(narrow, 4 * at), load_at(narrow, 4 * (at + 4).min(last))]);
+                let steps = widen(
+                    [load_at(narrow, 4 * at), load_at(narrow, 4 * (at + 4).min(last))],
+                    fields(),
+                );
                 unroll!(k in 2 => {
                     if KEEPS {
                         unroll!(half in 2 => { store_at(wide.add(8 * at), k * TILE_BYTES + 16 * half, steps[k][half]) });
@@ -114,12 +121,20 @@ unsafe fn only_row(block: &Block) {
     let panels = block.b.first::<2>(count);
     // SAFETY: the caller's promise, and `put` keeps inside `c`.
     unsafe {
-        for k in 0..depth {
-            let steps = widen([load_at(panels[0], 16 * k), load_at(panels[1], 16 * k)]);
-            let factor = Single::splat(row.add(4 * k));
-            unroll!(v in 4 => {
-                sums[v / 2][v % 2] = madd(factor, steps[v / 2][v % 2], sums[v / 2][v % 2]);
+        let (mut at, last, fields) = (0, 4 * (depth - 1), fields());
+        'steps: loop {
+            let (first, second) = (panels[0].add(4 * at), panels[1].add(4 * at));
+            unroll!(k in 2 => {
+                let steps = widen([load_at(first, 16 * k), load_at(second, 16 * k)], fields);
+                let factor = Single::splat(row.add(at).add(4 * k));
+                unroll!(v in 4 => {
+                    sums[v / 2][v % 2] = madd(factor, steps[v / 2][v % 2], sums[v / 2][v % 2]);
+                });
+                if at + 4 * k == last {
+                    break 'steps;
+                }
             });
+            at = (at + 8).min(last);
         }
         c.put::<Single, _>([sums[0]], 1, bytes, adding);
         if count > 1 {
@@ -137,7 +152,7 @@ mod tests {
         for bits in 0..=u16::MAX {
             let (own, usual) = (u16x8_splat(bits), u16x8_splat(0x3c00));
             let expected = half::f16::from_bits(bits).to_f32();
-            for wide in [widen([own, usual])[0][0], widen([usual, own])[1][1]] {
+            for wide in [widen([own, usual], fields())[0][0], widen([usual, own], fields())[1][1]] {
                 let found = floats(wide)[0];
                 assert!(
                     found.to_bits() == expected.to_bits() || found.is_nan() && expected.is_nan()

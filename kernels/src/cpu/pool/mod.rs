@@ -122,9 +122,14 @@ pub fn run(
                         _ => ([down.taps, across.taps], tap_strides),
                     };
                     // The innermost axis is the dense one, unless that is too short for a vector.
+                    // Windows that lie further apart are taken singly, so a short row gains nothing.
+                    let longest =
+                        if sliding.strides[1] > 2 { rows.count.max(planes.count) } else { 0 };
+                    let is_long = columns.count >= longest.clamp(4, 16);
                     let [outer, middle, inner] = match last {
                         true => [rows, columns, planes],
-                        false if columns.count >= 4 || taps.contains(&0) => [planes, rows, columns],
+                        false if is_long && rows.count == 1 => [rows, planes, columns],
+                        false if is_long || taps.contains(&0) => [planes, rows, columns],
                         false if rows.count > planes.count => [planes, columns, rows],
                         false => [columns, rows, planes],
                     };
