@@ -83,6 +83,15 @@ describe("at the default limits", () => {
     await checkMerging({ a: floats(50, 64), bb: floats(70, 63) }, body, [3, 2]);
   });
 
+  test("products with one shader share their workgroup memory, which holds only one", async () => {
+    await start();
+    const body = ({ x }) => {
+      const [q, k, v] = [1, 2, 3].map((phase) => ow.matmul(x, waves([200, 64], phase)));
+      return { q, k, v };
+    };
+    await checkMerging({ x: floats(20, 200) }, body, [3, 1]);
+  });
+
   test("a merged shader that WebGPU refuses costs nothing", async () => {
     await start();
     const spoiled = (module) => (module.label === "merged" ? { code: "nonsense" } : module);

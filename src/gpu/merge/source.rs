@@ -1,6 +1,7 @@
 //! Prints a chain's shader: its parts, each with names of its own, and an entry point that runs them.
 
 use super::{Chain, Role, Route};
+use crate::gpu::encode::Dispatch;
 use crate::gpu::shader::{Lines, Unit, emit, module};
 use js_sys::JsString;
 
@@ -31,7 +32,7 @@ impl Chain<'_> {
                 };
                 names.push((binding.name.as_str(), name));
             }
-            rename(&String::from(&listing.code), part, names, &mut code);
+            rename(&String::from(&listing.code), [part, self.twin_of(part)], names, &mut code);
             emit!(code, "@group(0) @binding({part}) var<uniform> p{part}_u: p{part}_Uniforms;");
 
             subgroups |= listing.subgroups;
@@ -56,6 +57,16 @@ impl Chain<'_> {
         }
         emit!(code, "const THREADS = p0_THREADS;");
         module(subgroups, &code.into(), &body)
+    }
+
+    /// The first part that has the same shader but other workgroups, or else the part itself. The two
+    /// can use the same workgroup memory, which lets more workgroups run at once.
+    fn twin_of(&self, part: usize) -> usize {
+        let kind = |&(dispatch, role): &(&Dispatch, Role)| {
+            (role == Role::Apart).then_some(dispatch.launch.pipeline.id)
+        };
+        let own = kind(&self.parts[part]);
+        self.parts.iter().position(|other| own.is_some() && kind(other) == own).unwrap_or(part)
     }
 
     /// The name of a shared part's result, as an array of `unit`. The first such array is the one
@@ -101,7 +112,13 @@ fn each(len: &str) -> String {
 }
 
 /// Copies a part's code, with `p{part}_` before all that it declares, and with the given new names.
-fn rename<'a>(code: &'a str, part: usize, mut names: Vec<(&'a str, String)>, copy: &mut String) {
+/// It uses its twin's workgroup variables, and so its twin's structs too.
+fn rename<'a>(
+    code: &'a str,
+    [part, twin]: [usize; 2],
+    mut names: Vec<(&'a str, String)>,
+    copy: &mut String,
+) {
     let is_separator = |c: char| !c.is_ascii_alphanumeric() && c != '_';
     // Each of these is a word, which may be empty, and the separator after it.
     let pieces = || {
@@ -109,18 +126,29 @@ fn rename<'a>(code: &'a str, part: usize, mut names: Vec<(&'a str, String)>, cop
         pieces.map(|piece| piece.split_at(piece.find(is_separator).unwrap_or(piece.len())))
     };
     names.push(("u", format!("p{part}_u")));
-    let (mut depth, mut is_declared) = (0, false);
-    for (word, separator) in pieces() {
-        if is_declared && !word.is_empty() {
-            names.push((word, format!("p{part}_{word}")));
-            is_declared = false;
-        }
-        is_declared |= depth == 0
-            && matches!(word, "fn" | "const" | "alias" | "struct" | "private" | "workgroup");
-        depth += i32::from(separator == "{") - i32::from(separator == "}");
+    // Each piece, and the keyword that declares it, if there is one.
+    let declared = || {
+        let (mut depth, mut keyword) = (0, None);
+        pieces().map(move |(word, separator)| {
+            let own = keyword.take_if(|_| !word.is_empty());
+            if depth == 0
+                && matches!(word, "fn" | "const" | "alias" | "struct" | "private" | "workgroup")
+            {
+                keyword = Some(word);
+            }
+            depth += i32::from(separator == "{") - i32::from(separator == "}");
+            (word, separator, own)
+        })
+    };
+    for (word, _, keyword) in declared() {
+        let owner = if matches!(keyword, Some("struct" | "workgroup")) { twin } else { part };
+        names.extend(keyword.map(|_| (word, format!("p{owner}_{word}"))));
     }
-    for (word, separator) in pieces() {
-        *copy += names.iter().find(|(old, _)| *old == word).map_or(word, |(_, new)| new);
+    for (word, separator, keyword) in declared() {
+        match (keyword, names.iter().find(|(old, _)| *old == word)) {
+            (Some(_), _) => *copy += &format!("p{part}_{word}"),
+            (None, renamed) => *copy += renamed.map_or(word, |(_, new)| new),
+        }
         *copy += separator;
     }
 }
