@@ -24,6 +24,10 @@ impl Key {
         self.words.clear();
     }
 
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
     fn bucket(&self) -> usize {
         (self.digest >> (32 - BUCKET_BITS)) as usize
     }

@@ -83,13 +83,13 @@ describe("at the default limits", () => {
     await checkMerging({ a: floats(50, 64), bb: floats(70, 63) }, body, [3, 2]);
   });
 
-  test("products with one shader share their workgroup memory, which holds only one", async () => {
+  test("two products share workgroup memory, which has room for only one", async () => {
     await start();
     const body = ({ x }) => {
-      const [q, k, v] = [1, 2, 3].map((phase) => ow.matmul(x, waves([200, 64], phase)));
-      return { q, k, v };
+      const [query, key] = [1, 2].map((phase) => ow.matmul(x, waves([200, 64], phase)));
+      return { query: ow.mul(query, 0.125), key };
     };
-    await checkMerging({ x: floats(20, 200) }, body, [3, 1]);
+    await checkMerging({ x: floats(20, 200) }, body, [2, 1]);
   });
 
   test("a merged shader that WebGPU refuses costs nothing", async () => {

@@ -59,14 +59,15 @@ impl Chain<'_> {
         module(subgroups, &code.into(), &body)
     }
 
-    /// The first part that has the same shader but other workgroups, or else the part itself. The two
+    /// The first part that has the same kernel but other workgroups, or else the part itself. The two
     /// can use the same workgroup memory, which lets more workgroups run at once.
     fn twin_of(&self, part: usize) -> usize {
-        let kind = |&(dispatch, role): &(&Dispatch, Role)| {
-            (role == Role::Apart).then_some(dispatch.launch.pipeline.id)
+        let (own, own_role) = self.parts[part];
+        let is_twin = |&(other, role): &(&Dispatch, Role)| {
+            [role, own_role] == [Role::Apart; 2]
+                && other.launch.pipeline.kernel == own.launch.pipeline.kernel
         };
-        let own = kind(&self.parts[part]);
-        self.parts.iter().position(|other| own.is_some() && kind(other) == own).unwrap_or(part)
+        self.parts.iter().position(is_twin).unwrap_or(part)
     }
 
     /// The name of a shared part's result, as an array of `unit`. The first such array is the one

@@ -25,6 +25,8 @@ pub struct Program {
 /// A shader, which is compiled in the background if a session plans it, or else when it first runs.
 pub struct Pipeline {
     pub id: u64,
+    /// It is the same for shaders that differ only in their epilogues.
+    pub kernel: Vec<u32>,
     name: &'static str,
     pub listing: Listing,
     pub places: RefCell<Places>,
@@ -45,16 +47,19 @@ impl Pipeline {
 }
 
 impl Device {
+    /// The first `kernel_len` words of the key leave out the epilogue.
     pub(super) fn pipeline(
         &self,
         key: &Key,
+        kernel_len: usize,
         name: &'static str,
         print: &dyn Fn() -> Listing,
     ) -> Rc<Pipeline> {
         let make = || {
             let (places, compiled, background) = Default::default();
             let (id, listing) = (self.next_id(), print());
-            Rc::new(Pipeline { id, name, listing, places, compiled, background })
+            let kernel = key.words()[..kernel_len].to_vec();
+            Rc::new(Pipeline { id, kernel, name, listing, places, compiled, background })
         };
         let mut known = self.pipelines.borrow_mut();
         let pipeline = known.get_or_insert(key, &make);
