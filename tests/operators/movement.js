@@ -351,6 +351,7 @@ export default [
         [5, 1, 8, 1],
       ],
       [[9], [4], [0]],
+      [[3, 41], [0, 2], [3, 39], { strides: [1, 2] }],
       [[], [], []],
     ],
     big: LARGE_SHAPES.map((shape) => [shape, shape.map(() => 1), shape.map((n) => n - 1)]),

@@ -7,13 +7,10 @@ use crate::cpu::simd::*;
 use crate::dtype::DType;
 use crate::kernel::{Binary, Node};
 
-/// A sum of this many floats is worth a call of an unrolled loop.
-const LONG_ITEM: usize = 64;
-
 /// `op` is `Add`, `Mul`, `Min` or `Max`, and `dtype` is one that arithmetic runs in.
 pub fn combine(block: &Block, op: Binary, dtype: DType, updates: &[u8], output: &mut [u8]) {
-    let has_steps = !dtype.is_float() || op == Binary::Add && block.item_len >= LONG_ITEM;
-    let in_steps = if has_steps { combine_steps(block, op, dtype, updates, output) } else { 0 };
+    let in_steps =
+        if dtype.is_float() { 0 } else { combine_steps(block, op, dtype, updates, output) };
     let skip = |items: Items| Items { start: items.start.wrapping_add(in_steps), ..items };
     let (data, other) = (skip(block.data), skip(block.other));
     let block = &Block { item_len: block.item_len - in_steps, data, other, ..*block };
