@@ -164,7 +164,7 @@ export default [
     NUMERIC,
     quotient,
     { float: (a, b) => a / b, integer: (a, b) => (b ? a / b : 0n) },
-    beyondDtype(),
+    [...beyondDtype(), group({}, () => [new Host("float16", [1], [297.25]), Math.SQRT2])],
   ),
   binary(
     "mod",

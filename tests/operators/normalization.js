@@ -63,7 +63,8 @@ function rmsNormalization(x, options = {}) {
 
 function groupNormalization(x, groups, options = {}) {
   const channel = (options.layout ?? "nchw").indexOf("c");
-  const grouped = x.reshaped(x.shape.toSpliced(channel, 1, groups, x.shape[channel] / groups));
+  const size = groups && x.shape[channel] / groups;
+  const grouped = x.reshaped(x.shape.toSpliced(channel, 1, groups, size));
   const y = standardize(
     grouped,
     [1, 2, 3, 4].filter((axis) => axis !== channel),

@@ -62,7 +62,9 @@ export const pointwise =
       );
     }
     const float = given(rule.float, options);
-    const result = mapValues(dtype, inputs, float);
+    // float16 is computed in float32. Beside a float32 number, that rounding can land on a tie.
+    const isMixed = dtype === "float16" && inputs.some((input) => input.dtype !== dtype);
+    const result = mapValues(dtype, inputs, isMixed ? (x, y) => Math.fround(float(x, y)) : float);
     if (rule.magnitude)
       result.magnitude = mapValues(dtype, inputs, given(rule.magnitude, options)).values;
     if (rule.smooth) {
