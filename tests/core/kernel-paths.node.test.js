@@ -206,16 +206,25 @@ scoped("expressions whose operands are the same along each row", () => {
   }
 });
 
-test("every float16 is classified as its float32 is", () => {
-  ow.scope(() => {
-    const halves = ow.tensor(Uint16Array.from(range(2 ** 16)), undefined, { dtype: "float16" });
-    for (const classify of [ow.sign, ow.isNaN, ow.isInfinite]) {
-      const [found, expected] = [halves, ow.cast(halves, "float32")].map((x) =>
-        ow.cast(classify(x), "float32"),
-      );
-      expectElements(found, expected.dataSync(), classify.name);
-    }
-  });
+scoped("every float16 is classified and clamped as its float32 is", () => {
+  const halves = ow.tensor(Uint16Array.from(range(2 ** 16)), undefined, { dtype: "float16" });
+  const flipped = (x) => ow.reverse(x, { axes: [0] });
+  const functions = [
+    ow.sign,
+    ow.isNaN,
+    ow.isInfinite,
+    ow.relu,
+    (x) => ow.clamp(x, { minValue: -0.25, maxValue: 6 }),
+    (x) => ow.min(x, 0),
+    (x) => ow.max(x, flipped(x)),
+    (x) => ow.min(x, flipped(x)),
+  ];
+  for (const apply of functions) {
+    const [found, expected] = [halves, ow.cast(halves, "float32")].map((x) =>
+      ow.cast(apply(x), "float32"),
+    );
+    expectElements(found, expected.dataSync(), apply);
+  }
 });
 
 scoped("triangles of short rows, and of long ones", () => {

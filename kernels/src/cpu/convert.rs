@@ -255,7 +255,11 @@ fn route(from: DType, to: DType) -> Route {
         (U32 | I32, U16 | I16) => {
             vectors!(4 => 2, |[a, b, c, d]| [low_halves(a, b), low_halves(c, d)])
         }
-        (U32 | I32, U8 | I8) => Route::Through(U16),
+        (U32 | I32, U8 | I8) => vectors!(4 => 1, |[a, b, c, d]| {
+            let low = splat!(bits 0xff);
+            let pair = |a, b| i16x8_narrow_i32x4(v128_and(a, low), v128_and(b, low));
+            [u8x16_narrow_i16x8(pair(a, b), pair(c, d))]
+        }),
         (I32, F32) => vectors!(1 => 1 times 4, |[x]| [f32x4_convert_i32x4(x)]),
         (U32, F32) => vectors!(1 => 1 times 4, |[x]| [f32x4_convert_u32x4(x)]),
         (I32, U64 | I64) => vectors!(2 => 4 times 2, |[a, b]| {

@@ -17,7 +17,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 /// The most columns in a block, and the most elements that are converted at once.
 const BLOCK: usize = 1024;
 /// Totals stay in the processor's registers for at least this many rows, unless those are converted.
-const LEAST_ROWS: usize = 4;
+const LEAST_ROWS: usize = 6;
 
 #[derive(Clone, Copy)]
 pub struct Order {
@@ -69,18 +69,23 @@ unsafe fn accumulate<const WIDTH: usize, const WIDENS: bool>(
             while column < in_vectors {
                 let mut at = column.min(row_bytes - 16) as isize;
                 let mut totals = [total_at(kept), total_at(kept.add(WIDENS.into()))];
-                for _ in 0..rows {
-                    let (terms, before) = (load(source.offset(at)), totals);
-                    totals[0] = join(totals[0], lower(terms));
-                    if WIDENS {
-                        totals[1] =
-                            join(totals[1], lower(i32x4_shuffle::<2, 3, 2, 3>(terms, terms)));
-                    }
-                    let [low, high] = if exclusive { before } else { totals };
-                    let results =
-                        if WIDENS { i64x2_shuffle::<0, 2>(narrow(low), narrow(high)) } else { low };
-                    store(target.offset(at), results);
-                    at += row_step;
+                let results = |[low, high]: [v128; 2]| {
+                    if WIDENS { i64x2_shuffle::<0, 2>(narrow(low), narrow(high)) } else { low }
+                };
+                let joined = |[low, high]: [v128; 2], terms| {
+                    let upper = lower(i32x4_shuffle::<2, 3, 2, 3>(terms, terms));
+                    [join(low, lower(terms)), join(high, upper)]
+                };
+                let end = at.wrapping_add(row_step.wrapping_mul(rows as isize));
+                while exclusive && at != end {
+                    let terms = load(source.offset(at));
+                    store(target.offset(at), results(totals));
+                    (totals, at) = (joined(totals, terms), at.wrapping_add(row_step));
+                }
+                while at != end {
+                    totals = joined(totals, load(source.offset(at)));
+                    store(target.offset(at), results(totals));
+                    at = at.wrapping_add(row_step);
                 }
                 unroll!(i in [0 1] if WIDENS { 2 } else { 1 } => {
                     store(kept, totals[i]);
@@ -94,7 +99,7 @@ unsafe fn accumulate<const WIDTH: usize, const WIDENS: bool>(
                     let next = join(total, lower(repeated(source.offset(at), WIDTH)));
                     let result = narrow(if exclusive { total } else { next });
                     store_first::<WIDTH>(target.offset(at), result);
-                    (at, total) = (at + row_step, next);
+                    (at, total) = (at.wrapping_add(row_step), next);
                 }
                 store(kept, total);
                 (column, kept) = (column + WIDTH, kept.add(1));

@@ -124,7 +124,12 @@ impl Granularity {
 impl<'a> QuantizeLinear<'a> {
     fn expand(&self, _: Cx<'a>) -> Tensor<'a> {
         let dtype = if self.precision.unwrap_or(self.scale.dtype()) == F16 { F16 } else { F32 };
-        let spread = |parameter| self.granularity.spread(parameter, self.x);
-        quantized(self.x.cast(dtype) / spread(self.scale).cast(dtype), self.zero.map(spread))
+        // They are cast before they are spread, which leaves them small.
+        let spread =
+            |parameter: Tensor<'a>, dtype| self.granularity.spread(parameter.cast(dtype), self.x);
+        quantized(
+            self.x.cast(dtype) / spread(self.scale, dtype),
+            self.zero.map(|zero| spread(zero, F32)),
+        )
     }
 }

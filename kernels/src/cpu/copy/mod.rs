@@ -7,7 +7,7 @@ mod runs;
 mod short;
 mod transpose;
 
-pub use runs::{move_run, repeat_bytes, repeated};
+pub use runs::{move_run, move_strip, repeat_bytes, repeated};
 
 use super::parallel::{self, Disjoint};
 use crate::error::Result;

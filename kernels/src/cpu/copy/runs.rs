@@ -75,6 +75,23 @@ pub unsafe fn move_run(
     unsafe { move_along(width, source, target, axis, Axis::ONCE) }
 }
 
+/// Moves `count` rows of `bytes` each, which start `from` and `to` bytes apart.
+///
+/// # Safety
+/// As for [`move_run`], for each row.
+pub unsafe fn move_strip(
+    source: *const u8,
+    from: usize,
+    target: *mut u8,
+    to: usize,
+    bytes: usize,
+    count: usize,
+) {
+    let rows = Axis { len: count, from: from as isize, to: to as isize };
+    // SAFETY: the caller's promise.
+    unsafe { move_along(1, source, target, Axis { len: bytes, from: 1, to: 1 }, rows) }
+}
+
 /// Moves a run along `axis` for each position of `rows`.
 ///
 /// # Safety

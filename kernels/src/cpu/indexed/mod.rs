@@ -125,6 +125,24 @@ unsafe fn move_items<const GATHERS: bool>(block: &Block, width: usize, data: Pla
     }
 }
 
+/// Gathers single elements into a dense run.
+///
+/// # Safety
+/// Each offset leads from `data` to an element, and `target` has room for them all.
+#[inline(never)]
+unsafe fn pick<T>(offsets: &[i32], data: *const u8, target: *mut u8) {
+    let ((fours, rest), mut target) = (offsets.as_chunks::<4>(), target.cast::<T>());
+    // SAFETY: the caller's promise.
+    unsafe {
+        let element = |offset: i32| data.cast::<T>().wrapping_offset(offset as isize).read();
+        for four in fours {
+            unroll!(i in 4 => { target.add(i).write(element(four[i])) });
+            target = target.add(4);
+        }
+        (0..).zip(rest).for_each(|(at, &offset)| target.add(at).write(element(offset)));
+    }
+}
+
 pub fn gather(
     step: &Step,
     indexing: &Indexing,
@@ -156,7 +174,18 @@ pub fn gather(
             let to = Place::new(output.as_ptr(), block.output, width);
             let from = Place::new(inputs[0].as_ptr(), block.data, width);
             // SAFETY: the indices have been checked, and the block's output is this task's alone.
-            unsafe { move_items::<true>(block, width, from, to) };
+            unsafe {
+                match width {
+                    _ if fills || block.item_len > 1 || block.output.step != 1 => {
+                        move_items::<true>(block, width, from, to)
+                    }
+                    1 => pick::<u8>(block.offsets, from.start, to.start),
+                    2 => pick::<u16>(block.offsets, from.start, to.start),
+                    4 => pick::<u32>(block.offsets, from.start, to.start),
+                    8 => pick::<u64>(block.offsets, from.start, to.start),
+                    _ => move_items::<true>(block, width, from, to),
+                }
+            };
             let from = Place::new(inputs[fill].as_ptr(), block.other, width);
             let ignored = (0..).zip(if fills { block.offsets } else { &[] });
             for (item, _) in ignored.filter(|&(_, &offset)| offset == NOWHERE) {

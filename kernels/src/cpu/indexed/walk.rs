@@ -91,11 +91,18 @@ impl<'a> Walk<'a> {
             strides.iter_mut().for_each(|own| own.insert(axis, 0));
         }
         let (item, mut units) = (shape.len() - 1, Sizes::from_elem(1, shape.len()));
+        // Whether all operands but the data walk this axis and the one before as a single run.
+        let continues = |axis: usize| {
+            let span = |own: &Strides| own[axis].wrapping_mul(shape[axis] as isize);
+            axis > 0 && strides[DATA + 1..].iter().all(|own| own[axis - 1] == span(own))
+        };
+        let first = (0..item).rfind(|&axis| !continues(axis)).unwrap_or(0);
+        let run: usize = shape[first..item].iter().product();
         let (mut line, mut between, mut passed) = (item - 1, 1, 1);
         for axis in (0..line).rev() {
             passed *= shape[axis + 1];
             let is_enough = shape[line].saturating_mul(shape[item]) >= ENOUGH;
-            if shape[line] >= SHORT_AXIS || is_enough || passed > MAX_PASSED {
+            if shape[line].max(run) >= SHORT_AXIS || is_enough || passed > MAX_PASSED {
                 break;
             }
             // Along an axis that is not indexed, no two elements have the same place.
@@ -108,14 +115,7 @@ impl<'a> Walk<'a> {
         units[item] = if keeps_order { shape[item] } else { shape[item].min(BLOCK_LEN) };
         let (mut room, mut line) =
             ((BLOCK_LEN / units[item] / between).clamp(1, MAX_ITEMS), line..line + 1);
-        let continues = |own: &Strides, axis: usize| {
-            own[axis - 1] == own[axis].wrapping_mul(shape[axis] as isize)
-        };
-        while line.start > 0
-            && line.end == item
-            && shape[line.start] <= room / 2
-            && strides[DATA + 1..].iter().all(|own| continues(own, line.start))
-        {
+        while line.end == item && shape[line.start] <= room / 2 && continues(line.start) {
             units[line.start] = shape[line.start];
             (room, line.start) = (room / shape[line.start], line.start - 1);
         }
@@ -194,6 +194,15 @@ impl<'a> Walk<'a> {
     }
 
     fn resolve(&self, starts: &[usize], plain: &[i32], offsets: &mut [i32]) -> Result<()> {
+        if let ([axis], [view]) = (&self.indexing.axes[..], self.indices)
+            && self.strides[FIRST_INDICES][self.line.end - 1] == 1
+        {
+            let indices = &self.index_bytes[0][starts[FIRST_INDICES] * view.dtype.size()..];
+            let add = if view.dtype.size() == 8 { add_usual::<8> } else { add_usual::<4> };
+            if add(indices, *axis, plain, offsets) {
+                return Ok(());
+            }
+        }
         offsets.copy_from_slice(&plain[..offsets.len()]);
         for (which, axis) in self.indexing.axes.iter().enumerate() {
             let (dtype, operand) = (self.indices[which].dtype, FIRST_INDICES + which);
@@ -204,6 +213,40 @@ impl<'a> Walk<'a> {
         }
         Ok(())
     }
+}
+
+/// Makes the offsets from dense indices of `WIDTH` bytes, and says whether they hold: whether there are
+/// at least four, and each is from 0 up to the axis's length.
+fn add_usual<const WIDTH: usize>(
+    indices: &[u8],
+    axis: IndexedAxis,
+    plain: &[i32],
+    offsets: &mut [i32],
+) -> bool {
+    let Some(last) = offsets.len().checked_sub(4) else { return false };
+    assert!(offsets.len() <= plain.len().min(indices.len() / WIDTH));
+    let (stride, mut greatest, mut next) = (i32x4_splat(axis.stride as i32), ZERO, 0);
+    let mut upper_halves = ZERO;
+    while next < offsets.len() {
+        // SAFETY: all three have four more elements. The last four may overlap those before.
+        unsafe {
+            let at = next.min(last);
+            let mut four = load(indices.as_ptr().add(WIDTH * at));
+            if WIDTH == 8 {
+                let others = load(indices.as_ptr().add(WIDTH * at + 16));
+                upper_halves = v128_or(upper_halves, v128_or(four, others));
+                four = i32x4_shuffle::<0, 2, 4, 6>(four, others);
+            }
+            greatest = u32x4_max(greatest, four);
+            store(
+                offsets.as_mut_ptr().add(at),
+                i32x4_add(load(plain.as_ptr().add(at)), i32x4_mul(four, stride)),
+            );
+        }
+        next += 4;
+    }
+    i32x4_all_true(u32x4_lt(greatest, u32x4_splat(axis.len as u32)))
+        && !v128_any_true(u64x2_shr(upper_halves, 32))
 }
 
 /// The offset that the first index of a view adds. It must not be one that is ignored.

@@ -243,6 +243,19 @@ fn update(
     }
 }
 
+/// Replaces the values by `result` of them, which takes two at a time.
+#[inline(always)]
+pub fn update_pairs(values: &mut [f64], result: impl Fn(v128) -> v128) {
+    let (pairs, rest) = values.as_chunks_mut::<2>();
+    for pair in pairs {
+        // SAFETY: the array is one vector.
+        unsafe { store(pair, result(load(pair))) };
+    }
+    if let [last] = rest {
+        *last = f64x2_extract_lane::<0>(result(f64x2_splat(*last)));
+    }
+}
+
 /// Computes up to four values from `first` on by `exact`, and gives the position after them.
 #[inline(never)]
 fn unusual(

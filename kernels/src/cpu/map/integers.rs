@@ -86,44 +86,87 @@ pub unsafe fn shift(call: &Call) {
     // SAFETY: no dtype is wider than these bytes.
     let kept = unsafe { repeated((ones << left >> right).to_le_bytes().as_ptr(), width) };
     // This picks each lane's highest byte, or zeros. A negative lane is shifted as its complement.
-    let has_signs = op == Binary::ShiftRight && call.to.is_signed_integer();
+    let has_signs = right > 0 && call.to.is_signed_integer();
     let bytes = u32x4(0x0302_0100, 0x0706_0504, 0x0b0a_0908, 0x0f0e_0d0c);
     let highest = v128_or(bytes, u8x16_splat(if has_signs { width as u8 - 1 } else { 0x80 }));
-    let run = each_vector!(|x, _| {
-        let signs = i8x16_lt(i8x16_swizzle(x, highest), ZERO);
-        let moved = u64x2_shr(i64x2_shl(v128_xor(x, signs), left), right);
-        v128_xor(v128_and(moved, kept), signs)
-    });
-    run(call)
+    let (source, out, end, mut at) = (call.operands[0].start, call.out, call.count * width, 0);
+    while at < end {
+        // SAFETY: the caller's promise. A first operand that is a splat too has only one element.
+        unroll!(i in 2 => { unsafe {
+            let x = load(source.add(at + 16 * i));
+            let signs = i8x16_lt(i8x16_swizzle(x, highest), ZERO);
+            let moved = if right == 0 { i64x2_shl(x, left) } else { u64x2_shr(v128_xor(x, signs), right) };
+            store(out.add(at + 16 * i), v128_xor(v128_and(moved, kept), signs));
+        }});
+        at += 32;
+    }
 }
 
-/// Replaces the first of `values` by their quotients or remainders, and gives how many. It divides in
-/// `float64`, which is exact until a number has more than 50 bits.
-pub fn divide_small(values: &mut [u64], divisors: &[u64], signed: bool, op: Binary) -> usize {
-    // The low bits of 1.5 · 2⁵² plus a whole number are that number's.
-    let (rounder, bias) =
-        (f64x2_splat(6_755_399_441_055_744.0), u64x2_splat(u64::from(signed) << 50));
-    let (real, mut done) = (|x| f64x2_sub(i64x2_add(x, rounder), rounder), 0);
-    for (pair, divisors) in
-        values.as_chunks_mut::<2>().0.iter_mut().zip(divisors.as_chunks::<2>().0)
-    {
-        // SAFETY: each array is one vector.
-        let (a, b) = unsafe { (load(pair), load(divisors)) };
-        if v128_any_true(u64x2_shr(v128_or(i64x2_add(a, bias), i64x2_add(b, bias)), 51)) {
-            break;
+/// Quotients and remainders of 32 and 64 bits. They are worked out in `float64`, which holds those of
+/// 32 bits exactly. From the first number that needs more, the rest are left to [`scalar`].
+///
+/// # Safety
+/// See [`Loop`].
+pub unsafe fn divide(call: &Call) {
+    let (Node::Binary(op, ..), [mut a, mut b, _]) = (call.node, call.operands) else {
+        unreachable!()
+    };
+    let (is_long, bytes, mut out) = (call.to.size() == 8, 4 * call.to.size(), call.out);
+    let steps = [a.step.min(bytes), b.step.min(bytes)];
+    // A `uint32` is converted as a signed number that is 2³¹ less.
+    let (flip, shift) = match call.to {
+        U32 => (i32x4_splat(i32::MIN), f64x2_splat(2_147_483_648.0)),
+        _ => (ZERO, ZERO),
+    };
+    let bias = u64x2_splat(u64::from(call.to == I64) << 30);
+    for done in (0..call.count.div_ceil(4)).map(|four| 4 * four) {
+        // SAFETY: the caller's promise. The scalar loop touches no more than its count.
+        unsafe {
+            let (mut x, mut y) = (load(a.start), load(b.start));
+            if is_long {
+                let (next_x, next_y) = (load(a.start.add(16)), load(b.start.add(16)));
+                let biased = |low, high| v128_or(i64x2_add(low, bias), i64x2_add(high, bias));
+                if v128_any_true(u64x2_shr(v128_or(biased(x, next_x), biased(y, next_y)), 31)) {
+                    return scalar::run(&Call {
+                        operands: [a, b, a],
+                        out,
+                        count: call.count - done,
+                        ..*call
+                    });
+                }
+                (x, y) = (
+                    i32x4_shuffle::<0, 2, 4, 6>(x, next_x),
+                    i32x4_shuffle::<0, 2, 4, 6>(y, next_y),
+                );
+            }
+            let real = |own| f64x2_add(f64x2_convert_low_i32x4(own), shift);
+            let (upper, [p, q]) = (
+                |own| i32x4_shuffle::<2, 3, 2, 3>(own, own),
+                [v128_xor(x, flip), v128_xor(y, flip)],
+            );
+            let [low, high] =
+                [f64x2_div(real(p), real(q)), f64x2_div(real(upper(p)), real(upper(q)))];
+            let [low, high] = match op {
+                Binary::Mod => [f64x2_floor(low), f64x2_floor(high)],
+                _ => [f64x2_trunc(low), f64x2_trunc(high)],
+            };
+            // Adding 1.5 · 2⁵² leaves a whole number in the low bits.
+            let rounder = opaque(&const { u32x4(0, 0x4338_0000, 0, 0x4338_0000) });
+            let mut result =
+                i32x4_shuffle::<0, 2, 4, 6>(f64x2_add(low, rounder), f64x2_add(high, rounder));
+            if op != Binary::Div {
+                result = i32x4_sub(x, i32x4_mul(result, y));
+            }
+            result = v128_andnot(result, i32x4_eq(y, ZERO));
+            if is_long {
+                store(out.add(16), i64x2_extend_high_i32x4(result));
+                result = i64x2_extend_low_i32x4(result);
+            }
+            store(out, result);
+            (a.start, b.start, out) =
+                (a.start.add(steps[0]), b.start.add(steps[1]), out.add(bytes));
         }
-        let quotient = f64x2_div(real(a), real(b));
-        let mut result =
-            if op == Binary::Mod { f64x2_floor(quotient) } else { f64x2_trunc(quotient) };
-        if op != Binary::Div {
-            result = f64x2_sub(real(a), f64x2_mul(result, real(b)));
-        }
-        let whole = i64x2_sub(f64x2_add(result, rounder), rounder);
-        // SAFETY: as above.
-        unsafe { store(pair, v128_andnot(whole, i64x2_eq(b, ZERO))) };
-        done += 2;
     }
-    done
 }
 
 /// Shifts each lane by its own count, with one fixed shift for each bit of that. `$ones` has a 1 in
@@ -157,6 +200,7 @@ pub fn binary(op: Binary, dtype: DType) -> Option<Loop> {
         (Div, I8) => each_vector!(|a, b| quotients::<8, true>(a, b)),
         (Div, U16) => each_vector!(|a, b| quotients::<16, false>(a, b)),
         (Div, I16) => each_vector!(|a, b| quotients::<16, true>(a, b)),
+        (Div | Rem | Mod, U32 | I32 | U64 | I64) => divide,
         _ => return None,
     })
 }

@@ -1,6 +1,6 @@
 //! The SIMD loops for the operations and dtypes that SIMD128 supports. The rest go to [`scalar`].
 
-use super::{integers, power, scalar};
+use super::{halves, integers, power, scalar};
 use crate::cpu::convert::{bools, convert_raw};
 use crate::cpu::copy::repeated;
 use crate::cpu::math::{self, Wide};
@@ -42,7 +42,7 @@ pub type Loop = unsafe fn(&Call);
 
 /// Calls `body` with each step of two operands, and with where to store its `out_step` bytes.
 #[inline(always)]
-unsafe fn steps(call: &Call, out_step: usize, body: impl Fn(Wide, Wide, *mut u8)) {
+pub unsafe fn steps(call: &Call, out_step: usize, body: impl Fn(Wide, Wide, *mut u8)) {
     let ([mut a, mut b, _], mut out) = (call.operands, call.out);
     let end = out.wrapping_add(call.count * call.to.size());
     loop {
@@ -116,9 +116,9 @@ macro_rules! four {
 }
 
 /// Makes a loop that gives `bool`s, from a function that gives masks of `$bits` bits.
-macro_rules! test {
+macro_rules! masks {
     ($bits:tt, $function:ident) => {
-        test!($bits, |a, b| $function(a, b))
+        masks!($bits, |a, b| $function(a, b))
     };
     (8, |$a:pat_param, $b:pat_param| $mask:expr) => {
         vector!(|$a, $b| i8x16_abs($mask))
@@ -143,9 +143,12 @@ macro_rules! test {
     };
 }
 
+pub(super) use {four, masks, vector, wide};
+
 /// Picks the loop for a node. `dtype` is that of the node's last operand.
 pub fn choose(node: Node, dtype: DType) -> Loop {
     match node {
+        Node::Unary(..) | Node::Binary(..) if dtype == F16 => halves::choose(node),
         Node::Unary(op, _) => unary(op, dtype),
         Node::Binary(op, ..) if op.is_comparison() => comparison(op, dtype),
         Node::Binary(op, ..) => binary(op, dtype),
@@ -162,14 +165,6 @@ pub fn choose(node: Node, dtype: DType) -> Loop {
 unsafe fn convert(call: &Call) {
     // SAFETY: see `Loop`; a lone operand is a splat only for one element.
     unsafe { convert_raw(call.from, call.operands[0].start, call.to, call.out, call.count) }
-}
-
-/// The bits of two `float16` infinities.
-const HALF_INFINITIES: u32 = 0x7c00_7c00;
-
-#[inline(always)]
-fn half_size(halves: v128) -> v128 {
-    v128_and(halves, splat!(bits 0x7fff_7fff))
 }
 
 fn unary(op: Unary, dtype: DType) -> Loop {
@@ -201,17 +196,10 @@ fn unary(op: Unary, dtype: DType) -> Loop {
             let one = v128_bitselect(x, f64x2_splat(1.0), f64x2_splat(-0.0));
             v128_bitselect(one, x, f64x2_lt(ZERO, f64x2_abs(x)))
         }),
-        (Sign, F16) => vector!(|x| {
-            let (size, sign) = (half_size(x), v128_and(x, splat!(bits 0x8000_8000)));
-            let stays = v128_or(i16x8_eq(size, ZERO), i16x8_gt(size, splat!(bits HALF_INFINITIES)));
-            v128_bitselect(x, v128_or(sign, splat!(bits 0x3c00_3c00)), stays)
-        }),
-        (IsNan, F16) => test!(16, |x, _| i16x8_gt(half_size(x), splat!(bits HALF_INFINITIES))),
-        (IsInfinite, F16) => test!(16, |x, _| i16x8_eq(half_size(x), splat!(bits HALF_INFINITIES))),
-        (IsNan, F64) => test!(64, |x, _| f64x2_ne(x, x)),
-        (IsInfinite, F64) => test!(64, |x, _| f64x2_eq(f64x2_abs(x), f64x2_splat(f64::INFINITY))),
-        (IsNan, F32) => test!(32, |x, _| f32x4_ne(x, x)),
-        (IsInfinite, F32) => test!(32, |x, _| f32x4_eq(f32x4_abs(x), splat!(f32::INFINITY))),
+        (IsNan, F64) => masks!(64, |x, _| f64x2_ne(x, x)),
+        (IsInfinite, F64) => masks!(64, |x, _| f64x2_eq(f64x2_abs(x), f64x2_splat(f64::INFINITY))),
+        (IsNan, F32) => masks!(32, |x, _| f32x4_ne(x, x)),
+        (IsInfinite, F32) => masks!(32, |x, _| f32x4_eq(f32x4_abs(x), splat!(f32::INFINITY))),
         (Ceil, F32) => vector!(|x| f32x4_ceil(x)),
         (Floor, F32) => vector!(|x| f32x4_floor(x)),
         (RoundEven, F32) => vector!(|x| f32x4_nearest(x)),
@@ -308,34 +296,34 @@ pub fn binary(op: Binary, dtype: DType) -> Loop {
 fn comparison(op: Binary, dtype: DType) -> Loop {
     use Binary::*;
     match (op, dtype) {
-        (Equal, F64) => test!(64, f64x2_eq),
-        (Equal, U64 | I64) => test!(64, i64x2_eq),
-        (Equal, F32) => test!(32, f32x4_eq),
-        (Equal, Bool | U8 | I8) => test!(8, i8x16_eq),
-        (Equal, U16 | I16) => test!(16, i16x8_eq),
-        (Equal, U32 | I32) => test!(32, i32x4_eq),
-        (NotEqual, F64) => test!(64, f64x2_ne),
-        (NotEqual, U64 | I64) => test!(64, i64x2_ne),
-        (NotEqual, F32) => test!(32, f32x4_ne),
-        (NotEqual, Bool | U8 | I8) => test!(8, i8x16_ne),
-        (NotEqual, U16 | I16) => test!(16, i16x8_ne),
-        (NotEqual, U32 | I32) => test!(32, i32x4_ne),
-        (Less, F64) => test!(64, f64x2_lt),
-        (Less, I64) => test!(64, i64x2_lt),
-        (Less, F32) => test!(32, f32x4_lt),
-        (Less, Bool | U8) => test!(8, u8x16_lt),
-        (Less, I8) => test!(8, i8x16_lt),
-        (Less, I16) => test!(16, i16x8_lt),
-        (Less, U32) => test!(32, u32x4_lt),
-        (Less, I32) => test!(32, i32x4_lt),
-        (LessOrEqual, F64) => test!(64, f64x2_le),
-        (LessOrEqual, I64) => test!(64, i64x2_le),
-        (LessOrEqual, F32) => test!(32, f32x4_le),
-        (LessOrEqual, Bool | U8) => test!(8, u8x16_le),
-        (LessOrEqual, I8) => test!(8, i8x16_le),
-        (LessOrEqual, I16) => test!(16, i16x8_le),
-        (LessOrEqual, U32) => test!(32, u32x4_le),
-        (LessOrEqual, I32) => test!(32, i32x4_le),
+        (Equal, F64) => masks!(64, f64x2_eq),
+        (Equal, U64 | I64) => masks!(64, i64x2_eq),
+        (Equal, F32) => masks!(32, f32x4_eq),
+        (Equal, Bool | U8 | I8) => masks!(8, i8x16_eq),
+        (Equal, U16 | I16) => masks!(16, i16x8_eq),
+        (Equal, U32 | I32) => masks!(32, i32x4_eq),
+        (NotEqual, F64) => masks!(64, f64x2_ne),
+        (NotEqual, U64 | I64) => masks!(64, i64x2_ne),
+        (NotEqual, F32) => masks!(32, f32x4_ne),
+        (NotEqual, Bool | U8 | I8) => masks!(8, i8x16_ne),
+        (NotEqual, U16 | I16) => masks!(16, i16x8_ne),
+        (NotEqual, U32 | I32) => masks!(32, i32x4_ne),
+        (Less, F64) => masks!(64, f64x2_lt),
+        (Less, I64) => masks!(64, i64x2_lt),
+        (Less, F32) => masks!(32, f32x4_lt),
+        (Less, Bool | U8) => masks!(8, u8x16_lt),
+        (Less, I8) => masks!(8, i8x16_lt),
+        (Less, I16) => masks!(16, i16x8_lt),
+        (Less, U32) => masks!(32, u32x4_lt),
+        (Less, I32) => masks!(32, i32x4_lt),
+        (LessOrEqual, F64) => masks!(64, f64x2_le),
+        (LessOrEqual, I64) => masks!(64, i64x2_le),
+        (LessOrEqual, F32) => masks!(32, f32x4_le),
+        (LessOrEqual, Bool | U8) => masks!(8, u8x16_le),
+        (LessOrEqual, I8) => masks!(8, i8x16_le),
+        (LessOrEqual, I16) => masks!(16, i16x8_le),
+        (LessOrEqual, U32) => masks!(32, u32x4_le),
+        (LessOrEqual, I32) => masks!(32, i32x4_le),
         _ => scalar::run,
     }
 }

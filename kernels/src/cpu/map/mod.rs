@@ -4,6 +4,7 @@ mod chain;
 mod direct;
 pub(super) mod doubles;
 mod forms;
+mod halves;
 mod integers;
 pub(super) mod loops;
 mod power;
@@ -18,7 +19,7 @@ use super::convert::{Element, convert_raw};
 use super::parallel::Disjoint;
 use crate::dtype::DType;
 use crate::error::Result;
-use crate::kernel::{Expr, Node, Step, Unary};
+use crate::kernel::Step;
 use program::Program;
 use std::ops::Range;
 
@@ -27,7 +28,7 @@ const TASK: usize = 4096;
 
 pub fn run(step: &Step, inputs: &[&[u8]], output: &mut [u8], piece: Piece) -> Result<()> {
     let len = output.len() / step.dtype.size();
-    let on_bits = on_bits_of_halves(step);
+    let on_bits = halves::without_casts(step);
     let step = on_bits.as_ref().unwrap_or(step);
     if len <= TASK && piece == Piece::WHOLE && direct::run(step, inputs, output).is_some() {
         return Ok(());
@@ -45,24 +46,6 @@ pub fn run(step: &Step, inputs: &[&[u8]], output: &mut [u8], piece: Piece) -> Re
         }
         Ok(())
     })
-}
-
-/// The step without its casts, if it only classifies `float16`s. Their bits tell that in less time than
-/// widening takes.
-fn on_bits_of_halves(step: &Step) -> Option<Step> {
-    use {DType::*, Unary::*};
-    let [
-        (input @ Node::Input(_), F16),
-        (Node::Cast(0), F32),
-        (Node::Unary(op, 1), _),
-        ref rest @ ..,
-    ] = step.expr.as_ref()?.nodes[..]
-    else {
-        return None;
-    };
-    matches!((op, rest), (IsNan | IsInfinite, []) | (Sign, [(Node::Cast(2), F16)])).then_some(())?;
-    let expr = Some(Expr { nodes: [(input, F16), (Node::Unary(op, 0), step.dtype)][..].into() });
-    Some(Step { expr, ..step.clone() })
 }
 
 /// Stores a kernel's results: through the step's expression, if any, and in the output's dtype.

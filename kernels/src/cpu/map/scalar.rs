@@ -1,7 +1,7 @@
 //! The operations without a loop of their own. Operands widen to 64 bits, a chunk at a time.
 
+use super::doubles;
 use super::loops::Call;
-use super::{doubles, integers};
 use crate::cpu::convert::convert_raw;
 use crate::cpu::copy::repeat_bytes;
 use crate::cpu::scratch::Scratch;
@@ -117,9 +117,6 @@ fn integer_binary(op: Binary, dtype: DType, a: &mut [u64], b: &[u64]) {
     let clamp = |x: i64| x.max(!greatest as i64).min(greatest as i64) as u64;
     // Flipping this bit makes signed values compare as unsigned ones.
     let flip = u64::from(signed) << 63;
-    let divides = matches!(op, Binary::Div | Binary::Rem | Binary::Mod);
-    let done = if divides { integers::divide_small(a, b, signed, op) } else { 0 };
-    let (a, b) = (&mut a[done..], &b[done..]);
     macro_rules! each {
         (|$a:ident, $b:ident| $result:expr) => {
             for (slot, &$b) in a.iter_mut().zip(b) {

@@ -8,7 +8,7 @@ mod precise;
 mod vector;
 
 use super::convert::{convert, convert_raw};
-use super::copy::transpose_matrix;
+use super::copy::{move_strip, transpose_matrix};
 use super::math::Wide;
 use super::scratch::ScratchBuffer;
 use super::{Epilogue, parallel};
@@ -19,7 +19,8 @@ use affine::Affine;
 
 /// About how many elements a tile has, so that its passes stay in the L1 cache.
 const TILE: usize = 4096;
-/// Dense lanes shorter than this are transposed, so that sixteen are normalised at once.
+/// Dense lanes shorter than this are transposed, so that sixteen are normalised at once. So are
+/// those up to twice as long whose last group would need padding.
 const SHORT_LANE: usize = 32;
 /// Strided lanes longer than this are not padded to whole vectors, which bounds the staging.
 const LONG_LANE: usize = 1 << 18;
@@ -39,6 +40,7 @@ struct Normalizer<'a> {
     output: Epilogue<'a>,
     /// Whether results are as wide as the output's elements, so that they can be made there.
     is_in_place: bool,
+    has_epilogue: bool,
     /// If this is present, it replaces the output's epilogue.
     affine: Option<Affine>,
 }
@@ -54,7 +56,8 @@ pub fn run(
     let (dtype, Lanes { outer, len, inner }) = (step.inputs[0].dtype, lanes);
     // A slab is one `[len, inner]` matrix.
     let (dense, narrow, slab) = (inner == 1, inner < Wide::LEN, len * inner);
-    let short = narrow && len < SHORT_LANE && outer >= 4;
+    let has_tail = dense && !len.is_multiple_of(Wide::LEN) && dtype != DType::F64;
+    let short = narrow && len < SHORT_LANE << usize::from(has_tail) && outer >= 4;
     let scales = dense && !short && matches!(kind, Norm::Layer | Norm::Rms);
     let normalizer = Normalizer {
         params: NormParams { kind, len, epsilon },
@@ -62,6 +65,7 @@ pub fn run(
         dtype,
         input: &inputs[0][step.inputs[0].offset * dtype.size()..],
         is_in_place: step.dtype.size() == dtype.computed().size(),
+        has_epilogue: step.expr.is_some(),
         affine: if scales { Affine::of(step, inputs, len)? } else { None },
         output: Epilogue::new(step, inputs, dtype.computed(), output),
     };
@@ -92,7 +96,7 @@ pub fn run(
             Ok(())
         });
     }
-    // Staging a few doubles at a time would take longer than transposing them.
+    // Padding a few doubles at a time would take longer than transposing them.
     if (narrow || (dtype == DType::F64 && inner < 3 * Wide::LEN)) && len >= SHORT_LANE {
         return parallel::split(outer, slab, &|mut slabs| {
             let mut staging = normalizer.staging(slab.saturating_mul(2))?;
@@ -244,10 +248,25 @@ impl Normalizer<'_> {
     ) -> Result<()> {
         let (inner, computed) = (self.lanes.inner, self.dtype.computed());
         let row_bytes = width * computed.size();
-        for (row, staged) in staging.chunks_exact_mut(row_bytes).enumerate() {
-            convert(self.dtype, self.elements(start + row * inner, count), computed, staged);
+        let (len, bytes, apart) =
+            (self.params.len, count * computed.size(), inner * computed.size());
+        if self.dtype == computed {
+            let source = self.elements(start, (len - 1) * inner + count).as_ptr();
+            // SAFETY: both hold the rows.
+            unsafe { move_strip(source, apart, staging.as_mut_ptr(), row_bytes, bytes, len) };
+        } else {
+            for (row, staged) in staging.chunks_exact_mut(row_bytes).enumerate() {
+                convert(self.dtype, self.elements(start + row * inner, count), computed, staged);
+            }
         }
         self.columns(staging, count, width)?;
+        if self.is_in_place && !self.has_epilogue {
+            // SAFETY: the caller's promise.
+            unsafe {
+                move_strip(staging.as_ptr(), row_bytes, self.output.at(start), apart, bytes, len)
+            };
+            return Ok(());
+        }
         for (row, staged) in staging.chunks_exact(row_bytes).enumerate() {
             let first = start + row * inner;
             // SAFETY: the caller's promise.

@@ -4,7 +4,7 @@
 use super::NormParams;
 use crate::cpu::convert::convert;
 use crate::cpu::copy::move_run;
-use crate::cpu::map::doubles;
+use crate::cpu::map::doubles::{self, update_pairs};
 use crate::cpu::scratch::{Scratch, ScratchBuffer};
 use crate::cpu::simd::*;
 use crate::dtype::DType;
@@ -62,37 +62,44 @@ fn sum(lane: &[f64], term: impl Fn(v128) -> v128) -> f64 {
 }
 
 /// It passes over NaN, which still reaches the result through the sums.
-#[inline(always)]
-fn greatest(lane: &[f64], least: f64, of: impl Fn(f64) -> f64) -> f64 {
-    lane.iter().fold(least, |most, &x| if of(x) > most { of(x) } else { most })
+fn greatest(lane: &[f64], least: f64, ignores_signs: bool) -> f64 {
+    let ((pairs, rest), sign) =
+        (lane.as_chunks::<2>(), u64x2_splat(u64::from(ignores_signs) << 63));
+    let mut most = f64x2_splat(least);
+    let mut take = |x| most = f64x2_pmax(most, v128_andnot(x, sign));
+    // SAFETY: each array is one vector.
+    pairs.iter().for_each(|pair| take(unsafe { load(pair) }));
+    rest.iter().for_each(|&x| take(f64x2_splat(x)));
+    f64x2_extract_lane::<0>(f64x2_pmax(most, i64x2_shuffle::<1, 0>(most, most)))
 }
 
 fn softmax(kind: Norm, lane: &mut [f64]) {
-    let greatest = greatest(lane, f64::NEG_INFINITY, |x| x);
+    let greatest = greatest(lane, f64::NEG_INFINITY, false);
     let greatest =
         if kind == Norm::MaskedSoftmax && greatest == f64::NEG_INFINITY { 0.0 } else { greatest };
-    let (mut scratch, mut total, mut ones) = (Scratch::<{ 8 * RUN }>::new(), 0.0, 0);
+    let (mut scratch, mut total, mut ones) = (Scratch::<{ 8 * RUN }>::new(), 0.0, -1.0);
+    let (is_logarithm, one) = (kind == Norm::LogSoftmax, f64x2_splat(1.0));
+    // For a logarithm, powers of 1 are counted apart, so that a total near 1 keeps its small part.
+    let apart = f64x2_splat(if is_logarithm { 1.0 } else { f64::NAN });
     for run in lane.chunks_mut(RUN) {
         let spare = &mut scratch.as_slice::<f64>()[..run.len()];
-        run.iter_mut()
-            .zip(&mut *spare)
-            .for_each(|(x, copy)| (*x, *copy) = (*x - greatest, *x - greatest));
-        let (powers, others) = if kind == Norm::LogSoftmax { (spare, run) } else { (run, spare) };
-        doubles::unary(Unary::Exp, false, powers, others, libm::exp);
-        if kind == Norm::LogSoftmax {
-            // Powers of 1 are counted apart, so that a total near 1 keeps its small part.
-            for power in powers.iter_mut().filter(|power| **power == 1.0) {
-                (*power, ones) = (0.0, ones + 1);
-            }
+        update_pairs(run, |x| f64x2_sub(x, f64x2_splat(greatest)));
+        if is_logarithm {
+            spare.copy_from_slice(run);
         }
-        total += sum(powers, |power| power);
+        let (powers, others) = if is_logarithm { (spare, run) } else { (run, spare) };
+        doubles::unary(Unary::Exp, false, powers, others, libm::exp);
+        total += sum(powers, |power| v128_andnot(power, f64x2_eq(power, apart)));
+        if is_logarithm {
+            ones += sum(powers, |power| v128_and(one, f64x2_eq(power, one)));
+        }
     }
-    if kind == Norm::LogSoftmax {
-        let log = libm::log1p(total + f64::from(ones - 1));
-        lane.iter_mut().for_each(|x| *x -= log);
+    if is_logarithm {
+        let log = f64x2_splat(libm::log1p(total + ones));
+        update_pairs(lane, |x| f64x2_sub(x, log));
     } else if total != 0.0 {
-        let inverse = 1.0 / total;
-        lane.iter_mut().for_each(|x| *x *= inverse);
+        let inverse = f64x2_splat(1.0 / total);
+        update_pairs(lane, |x| f64x2_mul(x, inverse));
     }
 }
 
@@ -116,7 +123,7 @@ fn in_place(NormParams { kind, len, epsilon }: NormParams, lane: &mut [f64]) {
             break (centre, squares);
         }
         // A power of two keeps the squares in range, and changes no rounding.
-        unit = match greatest(lane, epsilon.sqrt(), f64::abs) {
+        unit = match greatest(lane, epsilon.sqrt(), true) {
             1e140.. => f64::from_bits((1023 - 600) << 52),
             ..1e-140 => f64::from_bits((1023 + 600) << 52),
             _ => break (centre, squares),
@@ -131,11 +138,5 @@ fn in_place(NormParams { kind, len, epsilon }: NormParams, lane: &mut [f64]) {
         _ if squares == 0.0 => epsilon.sqrt() * unit.max(1.0),
         _ => (squares / count + floor).sqrt(),
     };
-    let result = |x| f64x2_div(centred(x, centre), f64x2_splat(size));
-    let (pairs, rest) = lane.as_chunks_mut::<2>();
-    for pair in pairs {
-        // SAFETY: the array is one vector.
-        unsafe { store(pair, result(load(pair))) };
-    }
-    rest.iter_mut().for_each(|x| *x = f64x2_extract_lane::<0>(result(f64x2_splat(*x))));
+    update_pairs(lane, |x| f64x2_div(centred(x, centre), f64x2_splat(size)));
 }

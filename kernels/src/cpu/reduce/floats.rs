@@ -5,11 +5,13 @@
 
 use super::{Reducer, STRIP, Tile};
 use crate::cpu::convert::convert_raw;
+use crate::cpu::map::doubles;
 use crate::cpu::math::{self, Wide};
 use crate::cpu::simd::*;
 use crate::dtype::DType::{F32, F64};
 use crate::error::Result;
 use crate::kernel::Reduction::{self, *};
+use crate::kernel::Unary;
 use std::slice::from_raw_parts_mut;
 
 /// Scaling by 2 to the power of plus or minus this brings the square of any extreme double into
@@ -113,9 +115,9 @@ impl Reducer<'_> {
         }
         let count = f64x2_splat(tile.len as f64);
         match self.reduction {
-            Mean => update_pairs(totals, |total| f64x2_div(total, count)),
-            L2 => update_pairs(totals, |total| f64x2_sqrt(total)),
-            LogSum => totals.iter_mut().for_each(|total| *total = libm::log(*total)),
+            Mean => doubles::update_pairs(totals, |total| f64x2_div(total, count)),
+            L2 => doubles::update_pairs(totals, |total| f64x2_sqrt(total)),
+            LogSum => doubles::unary(Unary::Log, false, totals, &[0.0; STRIP], libm::log),
             _ => {}
         }
         Ok(())
@@ -172,14 +174,6 @@ impl Reducer<'_> {
             }
         });
         libm::scalbn(product, exponent.clamp(-4000, 4000) as i32)
-    }
-}
-
-#[inline(always)]
-fn update_pairs(totals: &mut [f64], result: impl Fn(v128) -> v128) {
-    for pair in totals.as_chunks_mut::<2>().0 {
-        // SAFETY: the array is one vector.
-        unsafe { store(pair, result(load(pair))) };
     }
 }
 

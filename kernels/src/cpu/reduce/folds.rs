@@ -59,7 +59,7 @@ macro_rules! fold {
 pub fn working_dtype(reduction: Reduction, input: DType, lanes: Lanes) -> DType {
     match (reduction, reduction.result(input)) {
         // Bytes stay bytes where they fill vectors.
-        (Max | Min, U8 | I8 | Bool) if lanes.len >= 64 || lanes.inner >= 16 => input,
+        (Max | Min, U8 | I8 | Bool) if lanes.len >= 64 || !(2..16).contains(&lanes.inner) => input,
         (Product, F32) => F64,
         (Max | Min | ArgMax | ArgMin, _) => input.summed(),
         (_, work) => work,
@@ -135,6 +135,10 @@ trait Operation {
 }
 
 unsafe fn reduce_rows<O: Operation>(rows: Rows, identity: v128, target: *mut u8) {
+    if O::WIDTH == 8 && rows.bytes < 128 {
+        // SAFETY: see `ReduceLoops`.
+        return unsafe { reduce_pairs_of_rows::<O>(rows, identity, target) };
+    }
     let first_lane = u32x4(!0, if O::WIDTH == 8 { !0 } else { 0 }, 0, 0);
     for row in 0..rows.count {
         // SAFETY: see `ReduceLoops`.
@@ -172,6 +176,35 @@ unsafe fn reduce_rows<O: Operation>(rows: Rows, identity: v128, target: *mut u8)
                     target.add(row).write(u32x4_extract_lane::<0>(byte) as u8);
                 }
             }
+        }
+    }
+}
+
+/// Two short rows of 64-bit elements share a loop, and the vector that ends with their results.
+#[inline(always)]
+unsafe fn reduce_pairs_of_rows<O: Operation>(rows: Rows, identity: v128, target: *mut u8) {
+    for row in (0..rows.count.div_ceil(2)).map(|pair| 2 * pair) {
+        // SAFETY: see `ReduceLoops`. An odd row is its own partner.
+        unsafe {
+            let (next, mut at) = (usize::from(row + 1 < rows.count), 0);
+            let first = rows.start.add(row * rows.stride);
+            let (second, mut a, mut b) = (first.add(next * rows.stride), identity, identity);
+            while at + 16 <= rows.bytes {
+                (a, b) = (
+                    O::join(a, O::lift(load(first.add(at)))),
+                    O::join(b, O::lift(load(second.add(at)))),
+                );
+                at += 16;
+            }
+            let mut both = O::join(i64x2_shuffle::<0, 2>(a, b), i64x2_shuffle::<1, 3>(a, b));
+            if at < rows.bytes {
+                let last =
+                    i64x2_shuffle::<0, 2>(repeated(first.add(at), 8), repeated(second.add(at), 8));
+                both = O::join(both, O::lift(last));
+            }
+            let results = target.cast::<u64>().add(row);
+            results.write(u64x2_extract_lane::<0>(both));
+            results.add(next).write(u64x2_extract_lane::<1>(both));
         }
     }
 }

@@ -28,6 +28,9 @@ const FAN_OUT: usize = 64;
 /// Strips narrower than this are reduced this many rows at a time, so that they fill vectors.
 const ROWS_PER_GROUP: usize = 16;
 
+/// Rows of 64-bit integers up to this length have their extremes found without vectors.
+const SEARCHED_AT_ONCE: usize = 128;
+
 type StripScratch = Scratch<{ STRIP * 8 }>;
 
 #[derive(Clone, Copy)]
@@ -76,7 +79,8 @@ pub fn run(
     let input = if len == 0 { &[] } else { &inputs[0][view.offset * dtype.size()..] };
     let reducer = Reducer::new(reduction, input, dtype, work, inner);
     let output = Epilogue::new(step, inputs, result, output);
-    let total = outer * inner;
+    let (total, is_search) =
+        (outer * inner, matches!(reduction, Reduction::ArgMax | Reduction::ArgMin));
     // A slab is one `[len, inner]` matrix. A task takes several whole slabs if they are narrow, and
     // otherwise one strip of a slab's columns.
     let slabs = (STRIP / inner).min(16 * STRIP / inner / len.max(1)).max(1);
@@ -94,12 +98,21 @@ pub fn run(
             let tile = Tile { start: slab * inner * len + column, len, count, width };
             // SAFETY: both scratch blocks hold a strip, and these results are this task's alone.
             unsafe {
+                if is_search
+                    && inner == 1
+                    && len <= SEARCHED_AT_ONCE
+                    && matches!(dtype, DType::I64 | DType::U64)
+                {
+                    reducer.find_in_one_pass(tile, converted.cast());
+                    output.apply(first..first + count, converted)?;
+                    continue;
+                }
                 reducer.fold_tile(tile, folded)?;
                 if work.is_float() {
                     reducer.finish_floats(tile, folded)?;
                 }
                 let mut results = converted;
-                if matches!(reduction, Reduction::ArgMax | Reduction::ArgMin) {
+                if is_search {
                     reducer.find_all(tile, folded, converted.cast());
                     if reducer.has_nan(folded, count) {
                         found_nan.store(true, Relaxed);
@@ -132,7 +145,7 @@ impl<'a> Reducer<'a> {
         // SAFETY: the caller's promise.
         unsafe {
             let is_short = self.has_short_lanes(tile.len);
-            if self.inner == 1 && !is_short {
+            if self.inner == 1 && (!is_short || self.work.size() == 8) {
                 return self.reduce_rows(tile.start, tile.len, tile.count, target);
             }
             if tile.len < 4 * ROWS_PER_GROUP && (1..=STRIP).contains(&(tile.len * self.inner)) {

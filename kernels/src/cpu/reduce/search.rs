@@ -6,6 +6,8 @@ use crate::cpu::copy::{repeat_bytes, repeated};
 use crate::cpu::scratch::Scratch;
 use crate::cpu::simd::*;
 use crate::dtype::DType;
+use crate::kernel::Reduction;
+use std::hint::select_unpredictable;
 use std::slice::from_raw_parts;
 
 /// The position of a lane whose extreme is not found yet.
@@ -50,6 +52,28 @@ impl Reducer<'_> {
             self.read(start, self.inner, rows, tile.width, &mut |first, rows| {
                 search(lane, first, rows)
             });
+        }
+    }
+
+    /// Finds the positions for dense lanes of 64-bit integers.
+    ///
+    /// # Safety
+    /// `positions` has an element for each lane.
+    #[inline(never)]
+    pub(super) unsafe fn find_in_one_pass(&self, tile: Tile, positions: *mut u32) {
+        // With these bits flipped, the extreme is the least as an unsigned integer.
+        let sign = u64::from(self.work == DType::I64) << 63;
+        let flip = if self.reduction == Reduction::ArgMax { !sign } else { sign };
+        let elements = &self.input.as_chunks().0[tile.start..][..tile.count * tile.len];
+        for (lane, row) in elements.chunks_exact(tile.len).enumerate() {
+            let (mut least, mut position) = (u64::MAX, 0);
+            for (at, &element) in (0..).zip(row) {
+                let key = u64::from_le_bytes(element) ^ flip;
+                position = select_unpredictable(key < least, at, position);
+                least = least.min(key);
+            }
+            // SAFETY: the caller's promise.
+            unsafe { positions.add(lane).write(position) };
         }
     }
 

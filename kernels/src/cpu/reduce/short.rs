@@ -50,7 +50,7 @@ impl Reducer<'_> {
                         count * slabs.bytes,
                     )
                 };
-                if matches!(unit, 4 | 8 | 16) {
+                if matches!(unit, 1 | 2 | 4 | 8 | 16) {
                     transpose_matrix(unit, source, [count, tile.len], scratch.as_slice());
                 } else {
                     let axes =
