@@ -12,6 +12,7 @@ use crate::cpu::Piece;
 use crate::dtype::DType;
 use crate::error::Result;
 use crate::heap;
+use crate::kernel::Kernel;
 use crate::runtime::{Device, Location, Schedule, Slots, Storage, Task, Tensor, check_new};
 use std::rc::Rc;
 
@@ -87,9 +88,8 @@ impl<'a> SteadyLoop<'a> {
         let Self { body, schedule, mut ports, inputs, outputs, mut stacks } = self;
         let StageSchedule { plan, schedule, .. } = &*schedule;
         let put_row = |stack: &mut Tensor, row: usize, made: &Storage| {
-            let bytes = writable(&mut stack.storage)?;
-            let len = bytes.len() / count;
-            made.bytes().map(|made| bytes[row * len..][..len].copy_from_slice(&made[..len]))
+            let row = row_of(stack, row, count)?;
+            made.bytes().map(|made| row.copy_from_slice(&made[..row.len()]))
         };
         for stack in &mut stacks {
             stack.spec.shape.insert(0, count.into());
@@ -99,6 +99,11 @@ impl<'a> SteadyLoop<'a> {
             put_row(stack, 0, &first)?;
         }
         let (replaced, mut holds, mut slots) = (outputs.len() - stacks.len(), true, Slots::new());
+        let made_in_stacks: Vec<_> = schedule
+            .tasks
+            .iter()
+            .map(|task| stack_for(task, schedule, &outputs)?.checked_sub(replaced))
+            .collect();
         slots.resize(schedule.slots + ports.len(), None);
         for iteration in 1..count {
             let (counter, value) = (&mut ports[COUNTER].storage, (iteration as i64).to_le_bytes());
@@ -113,11 +118,16 @@ impl<'a> SteadyLoop<'a> {
             for (slot, port) in held.iter_mut().zip(&ports) {
                 *slot = Some(port.storage.clone());
             }
-            for task in &schedule.tasks {
-                let outcome = run_task(task, &mut slots, schedule.arena_bytes, workspace);
+            for (task, stack) in schedule.tasks.iter().zip(&made_in_stacks) {
+                let row =
+                    stack.map(|own| row_of(&mut stacks[own], iteration, count)).transpose()?;
+                let outcome = run_task(task, &mut slots, row, schedule.arena_bytes, workspace);
                 outcome.map_err(|error| plan.blame(error, body, task.position))?;
             }
             for (position, location) in outputs.iter().enumerate() {
+                if matches!(*location, Location::Slot(slot) if slots[slot].is_none()) {
+                    continue;
+                }
                 let made = location.to_storage(&slots, Device::Cpu)?;
                 match position.checked_sub(replaced) {
                     Some(stacked) => put_row(&mut stacks[stacked], iteration, &made)?,
@@ -135,15 +145,37 @@ impl<'a> SteadyLoop<'a> {
     }
 }
 
+fn row_of(stack: &mut Tensor, row: usize, count: usize) -> Result<&mut [u8]> {
+    let bytes = writable(&mut stack.storage)?;
+    let len = bytes.len() / count;
+    Ok(&mut bytes[row * len..][..len])
+}
+
+/// The one output that a task makes, if it can do so in a row of a stack: nothing else reads it, and a
+/// map needs no more alignment than its elements have.
+fn stack_for(task: &Task, schedule: &Schedule, outputs: &[Location]) -> Option<usize> {
+    let is_own = |other: &Location| matches!((other, &task.output), (Location::Slot(a), Location::Slot(b)) if a == b);
+    let position = outputs.iter().position(is_own)?;
+    let readers = schedule.tasks.iter().flat_map(|task| &task.inputs).chain(outputs);
+    let is_map = matches!(task.ready.step.kernel, Kernel::Map);
+    (is_map && readers.filter(|own| is_own(own)).count() == 1).then_some(position)
+}
+
 fn run_task(
     task: &Task,
     slots: &mut Slots,
+    row: Option<&mut [u8]>,
     arena_bytes: usize,
     workspace: &mut Workspace,
 ) -> Result<()> {
     heap::check_reserve()?;
-    if !matches!(task.output, Location::Slot(_)) {
-        task.run_on_cpu(slots, workspace.arena(arena_bytes)?, &mut [], Piece::WHOLE)?;
+    if row.is_some() || !matches!(task.output, Location::Slot(_)) {
+        task.run_on_cpu(
+            slots,
+            workspace.arena(arena_bytes)?,
+            row.unwrap_or_default(),
+            Piece::WHOLE,
+        )?;
         task.free_inputs(slots);
         return Ok(());
     }

@@ -93,6 +93,8 @@ scoped("sums, the positions of extremes, and the first few in order", () => {
     ["float64", () => 1 + below(50) * 2 ** -40],
     ["int64", () => below(50) - 25],
     ["int64", () => 2 ** 40 * (below(3) - 1) + below(50)],
+    ["int64", () => (below(2000) ? below(50) : 2 ** 31)],
+    ["int8", () => below(256)],
     ["uint8", () => below(256)],
   ];
   for (const [dtype, element] of elements) {
@@ -238,4 +240,13 @@ scoped("triangles of short rows, and of long ones", () => {
       expectElements(ow.eye(rows, { columns, diagonal: -40, dtype }), line, columns);
     }
   }
+});
+
+scoped("inputs that take turns at a large output", () => {
+  const [left, right] = [2, 3].map((len) => made("float64", [1, 30_011, len], (at) => len * at));
+  const joined = range(5 * 30_011).map((at) => {
+    const [row, column] = [Math.floor(at / 5), at % 5];
+    return column < 2 ? left.data[2 * row + column] : right.data[3 * row + column - 2];
+  });
+  expectElements(ow.concat([left.tensor, right.tensor], 2), joined, "concat");
 });

@@ -105,6 +105,9 @@ test("a loop of one shape gives the same with and without a listener", async () 
       [1, 1, 2, 3, 5],
       Array(5).fill(100),
     ]);
+    const negates = node("Neg", ["a"], ["minus"]);
+    const negated = await values(fibonacci(4n, [keeps, negates], ["minus"]));
+    expect(negated[2]).toEqual([-1, -1, -2, -3]);
     expect(await values(fibonacci(50n, [stops], []))).toEqual([[89], [144]]);
     expect((await values(fibonacci(50n, [stops], ["turn"])))[2]).toEqual(range(10));
   }

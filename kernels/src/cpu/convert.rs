@@ -198,6 +198,11 @@ fn route(from: DType, to: DType) -> Route {
             [bools([test(a), test(b), test(c), test(d)])]
         }),
         (F64, Bool) => scalars!(|x: f64| -> u8 { u8::from(x != 0.0) }),
+        (U32 | I32, Bool) => vectors!(4 => 1, |[a, b, c, d]| {
+            // Narrowing saturates, so it makes no number zero.
+            let bytes = i8x16_narrow_i16x8(i16x8_narrow_i32x4(a, b), i16x8_narrow_i32x4(c, d));
+            [u8x16_min(bytes, splat!(bits 0x0101_0101))]
+        }),
         (_, Bool) => Route::Through(F32),
 
         (F32, F64) => vectors!(1 => 2 times 4, |[x]| {
@@ -244,7 +249,10 @@ fn route(from: DType, to: DType) -> Route {
             let ([a, b, c, d], float) = (concat(widen_i16(low), widen_i16(high)), |x| f32x4_convert_i32x4(x));
             [float(a), float(b), float(c), float(d)]
         }),
-        (I8, _) => Route::Through(I16),
+        (I8, U32 | I32) => vectors!(1 => 4, |[x]| {
+            concat(widen_i16(i16x8_extend_low_i8x16(x)), widen_i16(i16x8_extend_high_i8x16(x)))
+        }),
+        (I8, _) => Route::Through(I32),
         (U16, U32 | I32) => vectors!(2 => 4, |[a, b]| concat(widen_u16(a), widen_u16(b))),
         (I16, U32 | I32) => vectors!(2 => 4, |[a, b]| concat(widen_i16(a), widen_i16(b))),
         (U16, F32) => vectors!(2 => 4, |[a, b]| as_floats(concat(widen_u16(a), widen_u16(b)))),

@@ -54,7 +54,7 @@ use crate::error::Result;
 use crate::kernel::{Kernel, Step};
 
 /// Runs one step. `inputs[i]` is the whole value that `step.inputs[i]` is a view of. Every slice
-/// is aligned to 8 bytes. `output` arrives with unspecified contents.
+/// is aligned to 8 bytes, though a map needs only its elements aligned. `output` arrives with unspecified contents.
 pub fn run(
     step: &Step,
     inputs: &[&[u8]],

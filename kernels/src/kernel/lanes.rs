@@ -40,9 +40,9 @@ pub enum Reduction {
     SumAbs64,
     SumSquare64,
     Product64,
-    /// `Σ (x >> 31)` of 64-bit integers, which cannot wrap.
-    SumOfUpperBits,
     // `Mean`, `L2` and `LogSum` take floats and give `DType::computed`. Lanes may be empty.
+    /// It also takes 64-bit integers, in lanes that are not empty. Their mean is exact, and rounds
+    /// towards zero.
     Mean,
     /// `√Σx²`.
     L2,
@@ -64,7 +64,6 @@ impl Reduction {
                 input.summed_in_64_bits()
             }
             Self::Mean | Self::L2 | Self::LogSum | Self::Max | Self::Min => input.computed(),
-            Self::SumOfUpperBits => input,
             Self::ArgMax | Self::ArgMin => DType::I32,
         }
     }

@@ -30,6 +30,7 @@ enum State {
     /// A value of the result's type.
     Plain,
     Position,
+    WholeMean,
     FloatExtreme,
     // The three states below avoid intermediate overflow and underflow, whatever the elements.
     FloatSum,
@@ -50,6 +51,7 @@ impl Fold {
     pub fn new(kind: Reduction, input: DType, count: usize) -> Self {
         let state = match kind.operation() {
             Reduction::ArgMax | Reduction::ArgMin => State::Position,
+            _ if !input.is_float() && kind == Reduction::Mean => State::WholeMean,
             _ if !input.is_float() => State::Plain,
             Reduction::Max | Reduction::Min => State::FloatExtreme,
             Reduction::SumSquare => State::FloatSquares,
@@ -79,7 +81,7 @@ impl Fold {
         match self.state {
             State::Plain | State::FloatExtreme => self.result(),
             State::FloatSum => U64,
-            State::Position | State::FloatSquares | State::FloatProduct => C128,
+            State::Position | State::WholeMean | State::FloatSquares | State::FloatProduct => C128,
         }
     }
 
@@ -91,6 +93,12 @@ impl Fold {
             State::Position => {
                 declare_order(shader, self.input, self.kind == Reduction::ArgMax, false);
                 shader.include(POSITIONS)
+            }
+            State::WholeMean => {
+                shader.uniform("count", self.count);
+                shader.binary("quotient", Binary::Div, self.input);
+                shader.binary("shifted", Binary::ShiftRight, self.input);
+                shader.include(wgsl!("whole_mean.wgsl"))
             }
             State::FloatExtreme => {
                 shader.include(FLOAT_EXTREME).flag("GREATEST", self.kind == Reduction::Max)
@@ -136,12 +144,6 @@ impl Fold {
         shader.alias("Element", element_type(self.input)).alias("State", element_type(result));
         shader.cast("widen", self.input, result).binary("combine", operation, result);
         shader.include(match (kind, result) {
-            (Reduction::SumOfUpperBits, I64) => {
-                "fn summand(x: State) -> State { return shift_right_i64(x, vec2(31, 0)); }"
-            }
-            (Reduction::SumOfUpperBits, _) => {
-                "fn summand(x: State) -> State { return shift_right_u64(x, vec2(31, 0)); }"
-            }
             (Reduction::SumSquare, U64 | I64) => {
                 "fn summand(x: State) -> State { return mul_u64(x, x); }"
             }

@@ -8,7 +8,7 @@ pub(super) use widening::{WIDE, narrow, total_dtype};
 use self::widening::{may_wrap, needs_64_bits};
 use super::lanes::Arranged;
 use super::prelude::*;
-use crate::kernel::{Binary, Reduction, Unary};
+use crate::kernel::{Reduction, Unary};
 use crate::plan::{Formula, Kernel, Term};
 use Accuracy::Summed;
 
@@ -313,7 +313,7 @@ pub(super) fn reduce(
     }
     // Where the order changes nothing, axes that lie apart are reduced in turn, which needs no copy.
     let is_exact = match kind.operation() {
-        Reduction::Sum | Reduction::SumOfUpperBits | Reduction::Product => !input.dtype.is_float(),
+        Reduction::Sum | Reduction::Product => !input.dtype.is_float() && kind != Reduction::Mean,
         other => matches!(other, Reduction::Max | Reduction::Min),
     };
     let is_long = |axis: &usize| !input.shape[*axis].is_same(1);
@@ -325,7 +325,6 @@ pub(super) fn reduce(
         {
             let (outer, inner): (Axes, Axes) = axes.iter().copied().partition(|&axis| axis < gap);
             let partial = reduce(plan, input, &outer, kind, kind.result(input.dtype));
-            let kind = if kind == Reduction::SumOfUpperBits { Reduction::Sum } else { kind };
             return reduce(plan, &partial, &inner, kind, dtype);
         }
     }
@@ -355,19 +354,12 @@ pub(super) fn mean(plan: &mut Plan, input: &View, axes: &[usize]) -> View {
 /// The exact mean of integers, rounded towards zero, in 64 bits. The input must not be empty.
 pub fn whole_mean(plan: &mut Plan, input: &View, axes: &[usize]) -> View {
     let wide = input.dtype.summed_in_64_bits();
+    if input.dtype == wide {
+        return reduce(plan, input, axes, Reduction::Mean, wide);
+    }
     let count = plan.size(count_along(input, axes), wide);
-    let upper =
-        (input.dtype == wide).then(|| reduce(plan, input, axes, Reduction::SumOfUpperBits, wide));
     let sums = reduce(plan, input, axes, Reduction::Sum64, wide);
-    plan.map(wide, &sums.shape, &|f| {
-        let (sum, count) = (f.input(&sums), f.input(&count));
-        let Some(upper) = &upper else { return sum / count };
-        // The sum may have wrapped, but the upper bits give an estimate of the mean. That is moved
-        // towards zero, so that what it leaves of the sum has the sum's sign. This rest fits 64 bits.
-        let upper = f.input(upper) / count;
-        let estimate = (upper - upper.binary(Binary::ShiftRight, 63)).binary(Binary::ShiftLeft, 31);
-        estimate + (sum - estimate * count) / count
-    })
+    plan.map(wide, &sums.shape, &|f| f.input(&sums) / f.input(&count))
 }
 
 pub(super) fn root_of_squares(plan: &mut Plan, input: &View, axes: &[usize]) -> View {

@@ -16,6 +16,8 @@ use smallvec::SmallVec;
 
 /// About how many bytes one task moves.
 const TASK_BYTES: usize = 256 * 1024;
+/// With more inputs than this, setting each part up would cost more than the cache saves.
+const MOST_INTERLEAVED: usize = 32;
 
 /// One axis of a copy. `from` and `to` are the source and target strides, in bytes.
 #[derive(Clone, Copy)]
@@ -70,30 +72,64 @@ pub fn run(
     inputs: &[&[u8]],
     output: &mut [u8],
 ) -> Result<()> {
-    place(&step.inputs, placements, inputs, output)
+    let (views, output) = (&step.inputs[..], Disjoint::new(output));
+    let Some((axis, count, each)) = shared_axis(views, placements) else {
+        return place(views, placements, inputs, &output);
+    };
+    parallel::split(count.div_ceil(each), TASK_BYTES / 16, &|tasks| {
+        for first in tasks.map(|task| task * each) {
+            for ((view, placement), input) in views.iter().zip(placements).zip(inputs) {
+                let part = view.clone().sliced(axis, first, each.min(count - first), 1);
+                let offset =
+                    placement.offset.wrapping_add_signed(placement.strides[axis] * first as isize);
+                place(&[part], &[Placement { offset, ..placement.clone() }], &[input], &output)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Several inputs that interleave, as a border and its image do, would each pass over the whole output.
+/// So if their outermost axis is the same, they take turns at a part that fits the cache. This gives
+/// that axis, its size, and how much of it a part has.
+fn shared_axis(views: &[View], placements: &[Placement]) -> Option<(usize, usize, usize)> {
+    let first = views.first().filter(|_| (2..=MOST_INTERLEAVED).contains(&views.len()))?;
+    let axis = first.shape.iter().position(|&size| size > 1)?;
+    let (count, stride) = (first.shape[axis], placements[0].strides[axis]);
+    let bytes = stride.unsigned_abs() * first.dtype.size();
+    let is_shared = |(view, placement): (&View, &Placement)| {
+        view.shape.get(axis) == Some(&count) && placement.strides[axis] == stride
+    };
+    let fits = (1..=2 * TASK_BYTES).contains(&bytes) && count > 4 * TASK_BYTES / bytes;
+    (fits && views.iter().zip(placements).all(is_shared))
+        .then(|| (axis, count, TASK_BYTES.div_ceil(bytes)))
 }
 
 /// Writes a view's elements in row-major order. The view must not be empty.
 pub fn to_dense(view: &View, source: &[u8], dense: &mut [u8]) -> Result<()> {
     assert_eq!(dense.len(), view.len() * view.dtype.size());
     let whole = Placement { offset: 0, strides: row_major_strides(&view.shape) };
-    place(std::slice::from_ref(view), &[whole], &[source], dense)
+    place(std::slice::from_ref(view), &[whole], &[source], &Disjoint::new(dense))
 }
 
 /// The inverse of [`to_dense`]. No two of the view's elements may be at one position.
 pub fn from_dense(dense: &[u8], view: &View, target: &mut [u8]) -> Result<()> {
     assert_eq!(dense.len(), view.len() * view.dtype.size());
     let placement = Placement { offset: view.offset, strides: view.strides.clone() };
-    place(&[View::dense(0, view.dtype, &view.shape)], &[placement], &[dense], target)
+    place(
+        &[View::dense(0, view.dtype, &view.shape)],
+        &[placement],
+        &[dense],
+        &Disjoint::new(target),
+    )
 }
 
 fn place(
     views: &[View],
     placements: &[Placement],
     inputs: &[&[u8]],
-    output: &mut [u8],
+    output: &Disjoint<u8>,
 ) -> Result<()> {
-    let output = Disjoint::new(output);
     for ((view, placement), input) in views.iter().zip(placements).zip(inputs) {
         let (width, axes) = arrange(view, placement);
         let (inner, outer) = ([axes[0], axes[1], axes[2]], &axes[3..]);

@@ -33,6 +33,13 @@ pub(super) unsafe fn move_rows(block: &Block) {
     if !dense && inner.len < 8 && outer.len > inner.len {
         (inner, outer) = (outer, inner);
     }
+    // A tiny plane would not be worth its call.
+    if outer.len < 8 && inner.len < 8 && planes.len > outer.len {
+        (outer, planes) = (planes, outer);
+        if !dense && inner.len < 4 {
+            (inner, outer) = (outer, inner);
+        }
+    }
     // SAFETY: the caller's promise.
     planes.each(block.source, block.target, |from, to| unsafe {
         move_along(block.width, from, to, inner, outer)

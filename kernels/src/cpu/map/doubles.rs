@@ -3,6 +3,7 @@
 //! `exp`, `log` and `pow` are good to an ULP or two. The others serve `float32`, for which they are nearly
 //! always correctly rounded. Each has a range of usual arguments, and `libm` takes the rest.
 
+use crate::cpu::scratch::Scratch;
 use crate::cpu::simd::*;
 use crate::kernel::{Binary, Unary};
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, FRAC_PI_4, LOG2_E, PI, SQRT_2};
@@ -314,26 +315,7 @@ pub fn unary(
             #[inline(always)]
             |x, _| (each!(v128_and(constant!(f64::MIN_POSITIVE).less(x), is_finite(x))), log(x)),
         ),
-        Asinh | Acosh | Atanh if is_fast => update(
-            values,
-            spare,
-            exact,
-            #[inline(always)]
-            |x, _| {
-                // Each is `factor · log(1 + y)`.
-                let (size, past) = (x.abs(), x - one());
-                let (y, factor) = match op {
-                    Asinh => (size + size * size / (one() + (one() + size * size).sqrt()), one()),
-                    Acosh => (past + (past * (x + one()).abs()).sqrt(), one()),
-                    _ => ((size + size) / (one() - size), constant!(0.5)),
-                };
-                let (sum, is_usual) =
-                    (one() + y, each!(v128_andnot(is_finite(y), y.less(constant!(0.0)))));
-                // What the sum loses matters to `float32` only where the sum is near 1.
-                let lost = (y - (sum - one())).and(y.less(one()));
-                (is_usual, ((log(sum) + lost) * factor).with_sign_of(x))
-            },
-        ),
+        Asinh | Acosh | Atanh if is_fast => inverse_hyperbolic(op, values, exact),
         Asin | Acos | Atan if is_fast => angles(Some(op), values, spare, exact),
         Tan if is_fast => {
             update(
@@ -385,6 +367,44 @@ pub fn binary(
             },
         ),
         _ => values.iter_mut().zip(others).for_each(|(a, &b)| *a = exact(*a, b)),
+    }
+}
+
+/// Each is a multiple of `log(1 + y)`. It finds the `y`s in a loop of their own, because one long
+/// dependency chain would stall the processor.
+fn inverse_hyperbolic(op: Unary, values: &mut [f64], exact: &dyn Fn(f64, f64) -> f64) {
+    let (mut scratch, one) = (Scratch::<2048>::new(), || constant!(1.0));
+    for values in values.chunks_mut(2048 / 8) {
+        let ys = &mut scratch.as_slice::<f64>()[..values.len()];
+        update(
+            ys,
+            values,
+            &|_, _| f64::NAN,
+            #[inline(always)]
+            |_, x| {
+                let (size, past) = (x.abs(), x - one());
+                let y = match op {
+                    Unary::Asinh => size + size * size / (one() + (one() + size * size).sqrt()),
+                    Unary::Acosh => past + (past * (x + one()).abs()).sqrt(),
+                    _ => (size + size) / (one() - size),
+                };
+                (Doubles([i32x4_splat(-1); 2]), y)
+            },
+        );
+        update(
+            values,
+            ys,
+            exact,
+            #[inline(always)]
+            |x, y| {
+                let is_finite = y.less(constant!(f64::INFINITY));
+                // What the sum loses matters to `float32` only where the sum is near 1.
+                let sum = one() + y;
+                let log = log(sum) + (y - (sum - one())).and(y.less(one()));
+                let result = if op == Unary::Atanh { log * constant!(0.5) } else { log };
+                (each!(v128_andnot(is_finite, y.less(constant!(0.0)))), result.with_sign_of(x))
+            },
+        );
     }
 }
 

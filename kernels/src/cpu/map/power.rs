@@ -53,30 +53,42 @@ macro_rules! series {
 /// Adding this rounds a double to a whole number, which its low bits then hold with the bias.
 const ROUNDER: f64 = 6_755_399_441_055_744.0 + 1023.0;
 
-/// Uses two short loops, because one long dependency chain would stall the processor.
+/// Uses several short loops, because one long dependency chain would stall the processor.
 #[inline(never)]
 fn positive_powers(bases: &[f32; 16], exponents: &[f32; 16], powers: &mut [f32; 16]) {
-    let widened = |&[a, b]: &[f32; 2]| f64x2_promote_low_f32x4(u64x2_splat(bytemuck::cast([a, b])));
-    let mut logs = [ZERO; 8];
-    for (log, base) in logs.iter_mut().zip(bases.as_chunks().0) {
-        *log = log2(widened(base));
+    let widened = |floats: &[f32; 16], pair: usize| {
+        f64x2_promote_low_f32x4(u64x2_splat(bytemuck::cast([
+            floats[2 * pair],
+            floats[2 * pair + 1],
+        ])))
+    };
+    let mut parts = [[ZERO; 2]; 8];
+    for (pair, own) in parts.iter_mut().enumerate() {
+        *own = decompose(widened(bases, pair));
     }
-    for ((power, exponent), &log) in
-        powers.as_chunks_mut::<2>().0.iter_mut().zip(exponents.as_chunks().0).zip(&logs)
-    {
-        let narrowed = f32x4_demote_f64x2_zero(exp2(f64x2_mul(widened(exponent), log)));
-        *power = bytemuck::cast(u64x2_extract_lane::<0>(narrowed));
+    for (pair, own) in parts.iter_mut().enumerate() {
+        *own = reduce(f64x2_mul(widened(exponents, pair), log2(*own)));
+    }
+    for (four, own) in parts.as_chunks::<2>().0.iter().enumerate() {
+        let (low, high) =
+            (f32x4_demote_f64x2_zero(exp2(own[0])), f32x4_demote_f64x2_zero(exp2(own[1])));
+        // SAFETY: there are four fours.
+        unsafe { store(powers.as_mut_ptr().add(4 * four), i64x2_shuffle::<0, 2>(low, high)) };
     }
 }
 
-/// With `x = 2ⁿ · m` and `m` near 1, `ln m = 2 atanh((m − 1) / (m + 1))`.
+/// `n` and `s`, where `x = 2ⁿ · m`, `m` is near 1, and `ln m = 2 atanh s`.
 #[inline(always)]
-fn log2(x: v128) -> v128 {
+fn decompose(x: v128) -> [v128; 2] {
     let (one, root_half) = (pair!(1.0), pair!(FRAC_1_SQRT_2));
     let biased = u64x2_shr(i64x2_add(i64x2_sub(x, root_half), one), 52);
     let m = i64x2_add(i64x2_sub(x, i64x2_shl(biased, 52)), one);
     let n = f64x2_sub(v128_or(biased, pair!(ROUNDER - 1023.0)), pair!(ROUNDER));
-    let s = f64x2_div(f64x2_sub(m, one), f64x2_add(m, one));
+    [n, f64x2_div(f64x2_sub(m, one), f64x2_add(m, one))]
+}
+
+#[inline(always)]
+fn log2([n, s]: [v128; 2]) -> v128 {
     let square = f64x2_mul(s, s);
     // The even and the odd terms are summed apart, so that neither waits for the other.
     let fourth = f64x2_mul(square, square);
@@ -85,15 +97,21 @@ fn log2(x: v128) -> v128 {
     f64x2_add(n, f64x2_mul(f64x2_mul(s, pair!(2.0 * LOG2_E)), sum))
 }
 
+/// `2ⁿ` and a small `r`, where `2ᵗ = 2ⁿ · eʳ`.
 #[inline(always)]
-fn exp2(t: v128) -> v128 {
+fn reduce(t: v128) -> [v128; 2] {
     let t = f64x2_pmin(f64x2_pmax(t, pair!(-200.0)), pair!(200.0));
     let rounded = f64x2_add(t, pair!(ROUNDER));
     let r = f64x2_mul(f64x2_sub(t, f64x2_sub(rounded, pair!(ROUNDER))), pair!(LN_2));
+    [i64x2_shl(rounded, 52), r]
+}
+
+#[inline(always)]
+fn exp2([power, r]: [v128; 2]) -> v128 {
     let square = f64x2_mul(r, r);
     let odd = f64x2_mul(series!(square; 1.0, 1.0 / 6.0, 1.0 / 120.0, 1.0 / 5040.0), r);
     let sum = f64x2_add(series!(square; 1.0, 0.5, 1.0 / 24.0, 1.0 / 720.0, 1.0 / 40320.0), odd);
-    f64x2_mul(sum, i64x2_shl(rounded, 52))
+    f64x2_mul(sum, power)
 }
 
 #[cfg(all(test, not(target_arch = "wasm32")))]

@@ -92,8 +92,6 @@ pub fn choose(reduction: Reduction, work: DType) -> ReduceLoops {
         (SumSquare, F64) => fold!(f64, 0.0, |x| f64x2_mul(x, x), f64x2_add),
         (SumSquare, I32 | U32) => fold!(i32, 0, |x| i32x4_mul(x, x), i32x4_add),
         (SumSquare, _) => fold!(i64, 0, |x| i64x2_mul(x, x), i64x2_add),
-        (SumOfUpperBits, I64) => fold!(i64, 0, |x| i64x2_shr(x, 31), i64x2_add),
-        (SumOfUpperBits, _) => fold!(i64, 0, |x| u64x2_shr(x, 31), i64x2_add),
         (Product, F64) => fold!(f64, 1.0, normal_product),
         (Product, I32 | U32) => fold!(i32, 1, i32x4_mul),
         (Product, _) => fold!(i64, 1, i64x2_mul),
@@ -115,6 +113,14 @@ pub fn choose(reduction: Reduction, work: DType) -> ReduceLoops {
         (_, U32) => fold!(u32, u32::MAX, u32x4_min),
         (_, I64) => fold!(i64, i64::MAX, |x| x, |a, b| v128_bitselect(a, b, i64x2_lt(a, b))),
         _ => fold!(u64, u64::MAX, |x| x, |a, b| v128_bitselect(a, b, less_unsigned(a, b))),
+    }
+}
+
+/// Sums `x >> 31` of 64-bit integers, which cannot wrap.
+pub fn upper_bits(work: DType) -> ReduceLoops {
+    match work {
+        I64 => fold!(i64, 0, |x| i64x2_shr(x, 31), i64x2_add),
+        _ => fold!(i64, 0, |x| u64x2_shr(x, 31), i64x2_add),
     }
 }
 

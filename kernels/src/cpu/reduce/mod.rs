@@ -7,6 +7,7 @@
 
 mod floats;
 mod folds;
+mod means;
 mod search;
 mod short;
 
@@ -28,8 +29,8 @@ const FAN_OUT: usize = 64;
 /// Strips narrower than this are reduced this many rows at a time, so that they fill vectors.
 const ROWS_PER_GROUP: usize = 16;
 
-/// Rows of 64-bit integers up to this length have their extremes found without vectors.
-const SEARCHED_AT_ONCE: usize = 128;
+/// Rows of integers have their extremes found without vectors, up to this length for each byte of one.
+const SEARCHED_PER_BYTE: usize = 12;
 
 type StripScratch = Scratch<{ STRIP * 8 }>;
 
@@ -100,8 +101,8 @@ pub fn run(
             unsafe {
                 if is_search
                     && inner == 1
-                    && len <= SEARCHED_AT_ONCE
-                    && matches!(dtype, DType::I64 | DType::U64)
+                    && !work.is_float()
+                    && len <= SEARCHED_PER_BYTE * work.size()
                 {
                     reducer.find_in_one_pass(tile, converted.cast());
                     output.apply(first..first + count, converted)?;
@@ -110,6 +111,8 @@ pub fn run(
                 reducer.fold_tile(tile, folded)?;
                 if work.is_float() {
                     reducer.finish_floats(tile, folded)?;
+                } else if reduction == Reduction::Mean {
+                    reducer.finish_means(tile, folded.cast(), converted.cast())?;
                 }
                 let mut results = converted;
                 if is_search {
@@ -132,8 +135,7 @@ pub fn run(
 
 impl<'a> Reducer<'a> {
     fn new(reduction: Reduction, input: &'a [u8], dtype: DType, work: DType, inner: usize) -> Self {
-        use Reduction::{SumAbs, SumOfUpperBits, SumSquare};
-        let sums = matches!(reduction.operation(), SumAbs | SumSquare | SumOfUpperBits);
+        let sums = matches!(reduction.operation(), Reduction::SumAbs | Reduction::SumSquare);
         let fold = folds::choose(reduction, work);
         let merge = if sums { folds::choose(Reduction::Sum, work) } else { fold };
         Self { reduction, input, dtype, work, inner, fold, merge, unit: 1.0 }

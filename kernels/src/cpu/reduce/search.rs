@@ -8,6 +8,7 @@ use crate::cpu::simd::*;
 use crate::dtype::DType;
 use crate::kernel::Reduction;
 use std::hint::select_unpredictable;
+use std::ops::BitXor;
 use std::slice::from_raw_parts;
 
 /// The position of a lane whose extreme is not found yet.
@@ -55,26 +56,21 @@ impl Reducer<'_> {
         }
     }
 
-    /// Finds the positions for dense lanes of 64-bit integers.
+    /// Finds the positions for dense lanes of integers.
     ///
     /// # Safety
     /// `positions` has an element for each lane.
-    #[inline(never)]
     pub(super) unsafe fn find_in_one_pass(&self, tile: Tile, positions: *mut u32) {
         // With these bits flipped, the extreme is the least as an unsigned integer.
-        let sign = u64::from(self.work == DType::I64) << 63;
+        let sign = u64::from(self.work.is_signed_integer()) << (8 * self.work.size() - 1);
         let flip = if self.reduction == Reduction::ArgMax { !sign } else { sign };
-        let elements = &self.input.as_chunks().0[tile.start..][..tile.count * tile.len];
-        for (lane, row) in elements.chunks_exact(tile.len).enumerate() {
-            let (mut least, mut position) = (u64::MAX, 0);
-            for (at, &element) in (0..).zip(row) {
-                let key = u64::from_le_bytes(element) ^ flip;
-                position = select_unpredictable(key < least, at, position);
-                least = least.min(key);
+        // SAFETY: the caller's promise, and rows are readable.
+        self.read(tile.start, tile.len, 0..tile.count, tile.len, &mut |lane, rows| unsafe {
+            match self.work.size() {
+                4 => find_least(rows, flip as u32, positions.add(lane)),
+                _ => find_least(rows, flip, positions.add(lane)),
             }
-            // SAFETY: the caller's promise.
-            unsafe { positions.add(lane).write(position) };
-        }
+        });
     }
 
     /// # Safety
@@ -201,6 +197,25 @@ unsafe fn search<const WIDTH: usize, const FLOATS: bool>(
             if row < rows.count {
                 *positions.add(column) = (first + row) as u32;
             }
+        }
+    }
+}
+
+/// # Safety
+/// The rows are readable and aligned, and `positions` has an element for each.
+#[inline(never)]
+unsafe fn find_least<T: Copy + Ord + BitXor<Output = T>>(rows: Rows, flip: T, positions: *mut u32) {
+    for row in 0..rows.count {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let elements = rows.start.add(row * rows.stride).cast::<T>();
+            let (mut least, mut position) = (*elements ^ flip, 0);
+            for at in 1..rows.bytes / size_of::<T>() {
+                let key = *elements.add(at) ^ flip;
+                position = select_unpredictable(key < least, at, position);
+                least = least.min(key);
+            }
+            positions.add(row).write(position as u32);
         }
     }
 }

@@ -37,7 +37,7 @@ struct SortLane<'a> {
     len: usize,
     descending: bool,
     /// Whether the elements are 64-bit integers that `int32` could hold, so that their lower halves
-    /// are keys enough.
+    /// are keys enough. That is assumed until a larger one is read.
     is_small: bool,
 }
 
@@ -60,16 +60,7 @@ impl<'a> SortLane<'a> {
         [start, stride, len]: [usize; 3],
         descending: bool,
     ) -> Self {
-        let bias = if dtype == DType::I64 { 1 << 31 } else { 0 };
-        let is_small = matches!(dtype, DType::I64 | DType::U64) && {
-            let (lane, mut bits) = (&bytes.as_chunks().0[start..=start + (len - 1) * stride], 0);
-            for position in 0..len {
-                // SAFETY: the slice ends with the lane's last element.
-                bits |= u64::from_le_bytes(unsafe { *lane.get_unchecked(position * stride) })
-                    .wrapping_add(bias);
-            }
-            bits < (1 << 31) + bias
-        };
+        let is_small = matches!(dtype, DType::I64 | DType::U64);
         Self { bytes, dtype, start, stride, len, descending, is_small }
     }
 
@@ -97,25 +88,36 @@ impl<'a> SortLane<'a> {
     }
 
     /// `count` elements from `first` on, in 32 bits each and in whole groups, whose spare members are
-    /// unspecified. Wide elements come as the upper halves of their signed keys.
-    fn words<'r>(&'r self, first: usize, count: usize, room: &'r mut [u32]) -> &'r [u8] {
+    /// unspecified. Wide elements come as the upper halves of their signed keys. It gives `None` if
+    /// they are not small after all.
+    fn words<'r>(&'r self, first: usize, count: usize, room: &'r mut [u32]) -> Option<&'r [u8]> {
         let (start, width) = (self.start + first * self.stride, self.dtype.size());
         let mut scratch = Scratch::<{ BLOCK * 8 + 16 }>::new();
         let packed = scratch.as_slice::<u8>();
         if self.stride == 1 && width == 4 && count.is_multiple_of(GROUP) {
-            return &self.bytes[start * width..][..count * width];
+            return Some(&self.bytes[start * width..][..count * width]);
         }
         read_run(self.dtype, self.bytes, start, self.stride as isize, &mut packed[..count * width]);
         if self.is_wide() {
             let pairs = &mut packed.as_chunks_mut().0[..count.div_ceil(2)];
             columns::to_keys(pairs, self.dtype, self.descending);
+        } else if self.is_small {
+            let bias = i64x2_splat(i64::from(self.dtype == DType::I64) << 31);
+            packed[8 * count..][..8].fill(0);
+            // SAFETY: each array is one vector.
+            let biased =
+                |bits, pair: &[u8; 16]| v128_or(bits, i64x2_add(unsafe { load(pair) }, bias));
+            let bits = packed.as_chunks().0[..count.div_ceil(2)].iter().fold(ZERO, biased);
+            if v128_any_true(u64x2_shr(bits, 31 + u32::from(self.dtype == DType::I64))) {
+                return None;
+            }
         }
         // Of 64 bits, this keeps the lower half of an element, or the upper half of a key.
         let (from, to) =
             if width == 8 { (DType::U64, DType::U32) } else { (self.dtype, self.dtype.summed()) };
         let skipped = if self.is_wide() { 4 } else { 0 };
         convert::convert(from, &packed[skipped..][..count * width], to, cast_slice_mut(room));
-        cast_slice(&room[..count.next_multiple_of(GROUP)])
+        Some(cast_slice(&room[..count.next_multiple_of(GROUP)]))
     }
 
     /// How [`Lane::words`] become keys.
@@ -155,7 +157,10 @@ impl<'a> SortLane<'a> {
         let to_beat = |last: u64| key_of(last).saturating_sub(u32::from(!self.is_wide()));
         for first in (0..self.len).step_by(BLOCK) {
             let count = BLOCK.min(self.len - first);
-            let groups = self.words(first, count, scratch.as_slice()).as_chunks().0;
+            let Some(words) = self.words(first, count, scratch.as_slice()) else {
+                return Self { is_small: false, ..*self }.select(keep, entries, spare);
+            };
+            let groups = words.as_chunks().0;
             if first == 0 && is_short && count >= 2 * GROUP {
                 worst = order.bound(&groups[..count / GROUP], keep);
             }
