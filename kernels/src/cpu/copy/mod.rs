@@ -98,7 +98,9 @@ fn shared_axis(views: &[View], placements: &[Placement]) -> Option<(usize, usize
     let (count, stride) = (first.shape[axis], placements[0].strides[axis]);
     let bytes = stride.unsigned_abs() * first.dtype.size();
     let is_shared = |(view, placement): (&View, &Placement)| {
-        view.shape.get(axis) == Some(&count) && placement.strides[axis] == stride
+        // A task must not allocate, as it would to copy longer lists than these.
+        let is_inline = view.rank() <= view.shape.inline_size();
+        is_inline && view.shape.get(axis) == Some(&count) && placement.strides[axis] == stride
     };
     let fits = (1..=2 * TASK_BYTES).contains(&bytes) && count > 4 * TASK_BYTES / bytes;
     (fits && views.iter().zip(placements).all(is_shared))
