@@ -250,3 +250,24 @@ scoped("inputs that take turns at a large output", () => {
   });
   expectElements(ow.concat([left.tensor, right.tensor], 2), joined, "concat");
 });
+
+scoped("one operation on long rows that end within a step", () => {
+  const shape = [40, 3, 137];
+  for (const dtype of ["int8", "float64"]) {
+    const x = made(dtype, shape, () => below(100));
+    for (const [other, place] of [
+      [[40, 1, 137], (at) => 137 * Math.floor(at / 411) + (at % 137)],
+      [[40, 3, 1], (at) => Math.floor(at / 137)],
+    ]) {
+      const y = made(dtype, other, () => below(100));
+      const each = (result) => Array.from(x.data, (value, at) => result(value, y.data[place(at)]));
+      expectElements(ow.max(y.tensor, x.tensor), each(Math.max), [dtype, other]);
+      const lesser = ow.cast(ow.lesser(x.tensor, y.tensor), "uint8");
+      expectElements(
+        lesser,
+        each((a, b) => Number(a < b)),
+        [dtype, other],
+      );
+    }
+  }
+});

@@ -27,18 +27,14 @@ pub(super) unsafe fn move_rows(block: &Block) {
         return;
     }
     let dense = inner.from == inner.to && inner.to == unit;
-    if !dense && inner.len.max(outer.len) < 8 && planes.len > outer.len {
-        (outer, planes) = (planes, outer);
-    }
-    if !dense && inner.len < 8 && outer.len > inner.len {
-        (inner, outer) = (outer, inner);
-    }
     // A tiny plane would not be worth its call.
-    if outer.len < 8 && inner.len < 8 && planes.len > outer.len {
+    let is_tiny = inner.len.max(outer.len) < 8 && planes.len > outer.len;
+    if is_tiny {
         (outer, planes) = (planes, outer);
-        if !dense && inner.len < 4 {
-            (inner, outer) = (outer, inner);
-        }
+    }
+    // A run across planes touches a cache line for each element, so it replaces only the shortest rows.
+    if !dense && inner.len < if is_tiny { 4 } else { 8 } && outer.len > inner.len {
+        (inner, outer) = (outer, inner);
     }
     // SAFETY: the caller's promise.
     planes.each(block.source, block.target, |from, to| unsafe {

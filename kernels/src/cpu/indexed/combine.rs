@@ -7,10 +7,13 @@ use crate::cpu::simd::*;
 use crate::dtype::DType;
 use crate::kernel::{Binary, Node};
 
+/// An item of this many integers is worth a call of an unrolled loop.
+const LONG_ITEM: usize = 64;
+
 /// `op` is `Add`, `Mul`, `Min` or `Max`, and `dtype` is one that arithmetic runs in.
 pub fn combine(block: &Block, op: Binary, dtype: DType, updates: &[u8], output: &mut [u8]) {
-    let in_steps =
-        if dtype.is_float() { 0 } else { combine_steps(block, op, dtype, updates, output) };
+    let has_steps = block.item_len >= LONG_ITEM && !dtype.is_float();
+    let in_steps = if has_steps { combine_steps(block, op, dtype, updates, output) } else { 0 };
     let skip = |items: Items| Items { start: items.start.wrapping_add(in_steps), ..items };
     let (data, other) = (skip(block.data), skip(block.other));
     let block = &Block { item_len: block.item_len - in_steps, data, other, ..*block };
@@ -77,7 +80,9 @@ fn combine_steps(
         // SAFETY: the places are inside the output, and the updates inside their value.
         each_item(block, |place, update| unsafe {
             let out = output.as_mut_ptr().add(place * size);
-            let operands = [out, updates.as_ptr().add(update * size), out].map(Operand::dense);
+            let (old, new) =
+                (Operand::dense(out), Operand::dense(updates.as_ptr().add(update * size)));
+            let operands = [old, new, old];
             operation(&Call { operands, out, count, node, from: dtype, to: dtype });
         });
     }

@@ -109,7 +109,7 @@ impl<'a> Program<'a> {
                 self.expr,
                 &self.sources,
                 operation,
-                row,
+                [row, self.granule],
                 whole.clone(),
                 at(whole.start * row),
             );

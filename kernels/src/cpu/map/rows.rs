@@ -13,8 +13,10 @@ pub fn length(expr: &Expr, sources: &[Source], granule: usize) -> Option<usize> 
     let ([_, _, (Node::Binary(..), _)], [a, b]) = (&expr.nodes[..], sources) else { return None };
     let row = a.row.min(b.row);
     let plain = matches!((a.stride, b.stride), (0 | 1, 1) | (1, 0));
-    let whole = row >= LONG_ROW && row % granule == 0 && a.row.max(b.row) % row == 0;
-    (plain && whole).then_some(row)
+    let whole = row >= LONG_ROW && a.row.max(b.row) % row == 0;
+    // A row that ends within a granule takes two calls, which is slower than reading a tile.
+    let pays = row % granule == 0 || a.tile.or(b.tile).is_none();
+    (plain && whole && pays).then_some(row)
 }
 
 /// # Safety
@@ -23,7 +25,7 @@ pub unsafe fn run(
     expr: &Expr,
     sources: &[Source],
     operation: Loop,
-    row: usize,
+    [row, granule]: [usize; 2],
     mut rows: Range<usize>,
     target: *mut u8,
 ) {
@@ -32,7 +34,7 @@ pub unsafe fn run(
     let mut splat = [0u8; STEP];
     let splat = splat.as_mut_ptr();
     let operands = [Operand { start: splat, step: 0 }; 3];
-    let mut call = Call { operands, out: target, count: row, node, from, to };
+    let mut call = Call { operands, out: target, count: row - row % granule, node, from, to };
     while !rows.is_empty() {
         let mut walks = sources.map(|source| source.walk(rows.start * row, row));
         let count = rows.len().min(walks[0].rows).min(walks[1].rows);
@@ -49,6 +51,17 @@ pub unsafe fn run(
                     walks[i].start = walks[i].start.wrapping_offset(walks[i].step);
                 });
                 operation(&call);
+                if call.count < row {
+                    // The last granule overlaps the one before.
+                    let (skipped, [a, b, _]) = (row - granule, call.operands);
+                    let moved = |own: Operand| Operand {
+                        start: own.start.add(own.step.min(from.size()) * skipped),
+                        ..own
+                    };
+                    let (operands, out) =
+                        ([moved(a), moved(b), a], call.out.add(skipped * to.size()));
+                    operation(&Call { operands, out, count: granule, ..call });
+                }
                 call.out = call.out.add(row * to.size());
             }
         }

@@ -13,6 +13,8 @@ use std::slice::from_raw_parts;
 
 /// The position of a lane whose extreme is not found yet.
 const NOT_FOUND: u32 = u32::MAX;
+/// Positions stay in the processor's registers for this many rows.
+const BAND: usize = 8;
 
 impl Reducer<'_> {
     /// Stores the first position in each of the tile's lanes that holds its extreme.
@@ -163,16 +165,21 @@ unsafe fn search<const WIDTH: usize, const FLOATS: bool>(
             }
         };
         if columns >= 4 {
-            for row in 0..rows.count {
-                let (number, elements) =
-                    (u32x4_splat((first + row) as u32), rows.start.add(row * rows.stride));
+            for band in (0..rows.count.div_ceil(BAND)).map(|band| band * BAND) {
                 let mut at = 0;
                 while at < columns {
                     at = at.min(columns - 4);
                     let (sought, position) = (extremes.add(at * WIDTH), positions.add(at));
-                    let high = if WIDTH == 8 { load(sought.add(16)) } else { ZERO };
-                    let missed = four_miss(elements.add(at * WIDTH), load(sought), high);
-                    store(position, u32x4_min(load(position), v128_or(number, missed)));
+                    let (low, high) =
+                        (load(sought), if WIDTH == 8 { load(sought.add(16)) } else { ZERO });
+                    let mut found = i32x4_splat(-1);
+                    for row in band..rows.count.min(band + BAND) {
+                        let missed =
+                            four_miss(rows.start.add(row * rows.stride + at * WIDTH), low, high);
+                        found =
+                            u32x4_min(found, v128_or(u32x4_splat((first + row) as u32), missed));
+                    }
+                    store(position, u32x4_min(load(position), found));
                     at += 4;
                 }
             }

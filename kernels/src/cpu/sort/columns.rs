@@ -91,7 +91,7 @@ fn pick<T: Pod>(elements: &[u8], positions: &[usize], picked: &mut [u8]) {
 }
 
 /// Replaces elements of [`DType::summed`] by keys that are in order as signed integers.
-pub fn to_keys(row: &mut [[u8; 16]], dtype: DType, descending: bool) {
+fn to_keys(row: &mut [[u8; 16]], dtype: DType, descending: bool) {
     let (order, sign) = (Order::of(dtype, descending), i32x4_splat(i32::MIN));
     let (narrow_flip, wide_sign) = (u32x4_splat(order.flip), i64x2_splat(i64::MIN));
     let reverse = i32x4_splat(-i32::from(descending));

@@ -88,19 +88,26 @@ impl<'a> SortLane<'a> {
     }
 
     /// `count` elements from `first` on, in 32 bits each and in whole groups, whose spare members are
-    /// unspecified. Wide elements come as the upper halves of their signed keys. It gives `None` if
+    /// unspecified. Doubles come as the upper halves of their keys. It gives `None` if
     /// they are not small after all.
     fn words<'r>(&'r self, first: usize, count: usize, room: &'r mut [u32]) -> Option<&'r [u8]> {
         let (start, width) = (self.start + first * self.stride, self.dtype.size());
-        let mut scratch = Scratch::<{ BLOCK * 8 + 16 }>::new();
+        let mut scratch = Scratch::<{ BLOCK * 8 + 32 }>::new();
         let packed = scratch.as_slice::<u8>();
         if self.stride == 1 && width == 4 && count.is_multiple_of(GROUP) {
             return Some(&self.bytes[start * width..][..count * width]);
         }
         read_run(self.dtype, self.bytes, start, self.stride as isize, &mut packed[..count * width]);
-        if self.is_wide() {
-            let pairs = &mut packed.as_chunks_mut().0[..count.div_ceil(2)];
-            columns::to_keys(pairs, self.dtype, self.descending);
+        if self.dtype == DType::F64 {
+            let (fours, flip) = (
+                &packed.as_chunks().0[..count.div_ceil(4)],
+                Order::of(self.dtype, self.descending).flip,
+            );
+            for (keys, four) in room.as_chunks_mut::<4>().0.iter_mut().zip(fours) {
+                // SAFETY: the array is one vector.
+                unsafe { store(keys, upper_keys(four, u32x4_splat(flip))) };
+            }
+            return Some(cast_slice(&room[..count.next_multiple_of(GROUP)]));
         } else if self.is_small {
             let bias = i64x2_splat(i64::from(self.dtype == DType::I64) << 31);
             packed[8 * count..][..8].fill(0);
@@ -112,7 +119,7 @@ impl<'a> SortLane<'a> {
                 return None;
             }
         }
-        // Of 64 bits, this keeps the lower half of an element, or the upper half of a key.
+        // Of 64 bits, this keeps the lower half of a small integer, and otherwise the upper.
         let (from, to) =
             if width == 8 { (DType::U64, DType::U32) } else { (self.dtype, self.dtype.summed()) };
         let skipped = if self.is_wide() { 4 } else { 0 };
@@ -122,8 +129,8 @@ impl<'a> SortLane<'a> {
 
     /// How [`Lane::words`] become keys.
     fn order(&self) -> Order {
-        if self.is_wide() {
-            return Order { floats: false, flip: SIGN };
+        if self.dtype == DType::F64 {
+            return Order { floats: false, flip: 0 };
         }
         Order::of(self.dtype, self.descending)
     }
@@ -217,7 +224,7 @@ struct Order {
 impl Order {
     /// For elements that have been converted to 32 bits.
     fn of(dtype: DType, descending: bool) -> Self {
-        let sign = if dtype.summed() == DType::U32 { 0 } else { SIGN };
+        let sign = if matches!(dtype.summed(), DType::U32 | DType::U64) { 0 } else { SIGN };
         Self { floats: dtype.is_float(), flip: if descending { !sign } else { sign } }
     }
 
@@ -273,6 +280,16 @@ fn float_keys(values: v128, flip: v128) -> v128 {
     let bits = f32x4_add(values, ZERO);
     let ordered = v128_xor(bits, u32x4_shr(i32x4_shr(bits, 31), 1));
     v128_or(v128_xor(ordered, flip), f32x4_ne(values, values))
+}
+
+/// As [`float_keys`], the upper halves of the keys of four doubles.
+#[inline(always)]
+fn upper_keys(four: &[u8; 32], flip: v128) -> v128 {
+    // SAFETY: the array is two vectors.
+    let (a, b) = unsafe { (load(four.as_ptr()), load(four.as_ptr().add(16))) };
+    let bits = i32x4_shuffle::<1, 3, 5, 7>(f64x2_add(a, ZERO), f64x2_add(b, ZERO));
+    let ordered = v128_xor(bits, u32x4_shr(i32x4_shr(bits, 31), 1));
+    v128_or(v128_xor(ordered, flip), i32x4_shuffle::<1, 3, 5, 7>(f64x2_ne(a, a), f64x2_ne(b, b)))
 }
 
 /// One bit for each key that is at most `worst`.
