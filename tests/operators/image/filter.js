@@ -292,6 +292,12 @@ export default [
       },
       filterCall,
     ),
+    // Equal terms all round the same way, so one long sum of them would drift.
+    group({ size: [23, 45] }, ({ size }) => [
+      Host.fill("float32", [3, 5], () => 1),
+      Host.fill("float32", [size, size], () => Math.fround(0.1)),
+      { border: "constant", borderValue: 1 },
+    ]),
     large(
       {
         shape: [FRAME, GRAY_FRAME],

@@ -9,12 +9,15 @@ use crate::error::Result;
 use crate::kernel::image::Fold;
 use std::ops::{Deref, DerefMut};
 
+/// More taps are summed in groups, since a long sum of like terms rounds the same way at each.
+const MOST_SUMMED: usize = 128;
+
 pub struct Window {
     /// This holds the ring, with one extra row for the one that left last; then `middle`; and then
     /// a row for the groups.
     memory: ScratchBuffer,
     oldest: *mut u8,
-    /// The result of the vertical pass, if the stencil is separable.
+    /// The result of the vertical pass, if the stencil is separable, or else of a group of taps.
     middle: *mut u8,
     /// The bytes of a row and of a pixel.
     pitch: usize,
@@ -114,7 +117,15 @@ impl Window {
             )
         };
         if self.second.is_empty() {
-            return fold(&self.first, target, count);
+            let is_rounded = self.fold == Fold::Sum && self.dtype == F32;
+            let mut groups = self.first.chunks(if is_rounded { MOST_SUMMED } else { usize::MAX });
+            fold(groups.next().unwrap_or_default(), target, count);
+            for group in groups {
+                fold(group, self.middle, count);
+                let both = [target, self.middle].map(|start| Tap { start, weight: 1f32.to_bits() });
+                fold(&both, target, count);
+            }
+            return;
         }
         let (padded, newest) = (count + self.width - 1, self.first[self.first.len() - 1]);
         let less = if self.dtype == F32 { (-1f32).to_bits() } else { !0 };

@@ -7,6 +7,8 @@ fn pixel(image: u32, y: u32, x: u32) -> vec4f {
   var lost = vec4<bool>();
   var started = false;
   for (var i = 0u; i < u.window_height; i++) {
+    // Each row has a sum of its own, which keeps the error of a large window small.
+    var row = vec4f();
     for (var j = 0u; j < u.window_width; j++) {
       var weight = 1.0f;
       if DOWN { weight = first_1(select(i * u.window_width + j, i, SEPARABLE)); }
@@ -14,7 +16,7 @@ fn pixel(image: u32, y: u32, x: u32) -> vec4f {
       if magnitude_bits(weight) == 0 { continue; }
       let value = anywhere(image, i32(y + i - u.window_height / 2), i32(x + j - u.left));
       if FOLD == 0 {
-        held += value * weight;
+        row += value * weight;
       } else {
         let wins = select(order_keys(value) > order_keys(held), order_keys(value) < order_keys(held), FOLD == 1);
         let extreme = select(max(held, value), min(held, value), FOLD == 1);
@@ -23,6 +25,7 @@ fn pixel(image: u32, y: u32, x: u32) -> vec4f {
         started = true;
       }
     }
+    if FOLD == 0 { held += row; }
   }
   if FOLD != 0 { return select(held, vec4(nan()), lost & vec4(FLOATS)); }
   held = held * u.scale + u.offset;
