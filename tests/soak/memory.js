@@ -33,7 +33,9 @@ export async function soakScarceMemory(index, data) {
   const { name } = definition;
   const args = drawCall(definition, data);
   const roomy = await callOn("cpu", name, args).catch((error) => error);
-  if (roomy.code === "index-out-of-range" || isUnsolvable(roomy)) return "refused";
+  // The random calls check that these refusals of data are right.
+  if (/^(index-out-of-range|limit-exceeded)$/.test(roomy.code) || isUnsolvable(roomy))
+    return "refused";
   const needed = findAll([args, roomy], Host).reduce((n, host) => n + host.encode().byteLength, 0);
   const traced = async () => {
     const results = RUNNERS.find((runner) => runner.name === "program cpu").results(name, args);

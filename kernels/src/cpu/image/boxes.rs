@@ -136,9 +136,12 @@ impl Taps<'_> {
     #[inline(never)]
     fn weigh<const VECTORS: usize>(&self, image: &[f32], results: &mut [v128; 4]) {
         let initial = f32x4_splat(if self.max { f32::NEG_INFINITY } else { 0.0 });
+        let joined = |a, b| if self.max { max_or_nan(a, b) } else { f32x4_add(a, b) };
         let mut held = [initial, initial, initial, initial];
         for &[top, height] in self.rows {
             let height = f32::from_bits(height) * self.scale;
+            // Each row has a sum of its own, which keeps the error of many samples small.
+            let mut row = [initial, initial, initial, initial];
             for &[left, width] in self.columns {
                 let (pixel, weight) =
                     (&image[(top + left) as usize..], height * f32::from_bits(width));
@@ -154,9 +157,10 @@ impl Taps<'_> {
                         None => load_partial(pixel, 0.0),
                     };
                     let term = f32x4_mul(values, f32x4_splat(weight));
-                    held[v] = if self.max { max_or_nan(held[v], term) } else { f32x4_add(held[v], term) };
+                    row[v] = joined(row[v], term);
                 });
             }
+            unroll!(v in [0 1 2 3] VECTORS => { held[v] = joined(held[v], row[v]) });
         }
         unroll!(v in [0 1 2 3] VECTORS => { results[v] = held[v] });
     }

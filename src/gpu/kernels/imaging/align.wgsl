@@ -33,7 +33,13 @@ fn run(group: u32, thread: u32) {
   // Scaling the terms by a power of two keeps their sum from overflowing.
   let unit = select(from_bits((126 - firstLeadingBit(max(visited, 1))) << 23), 1, MAX);
   var held = 0.0;
+  // Each row has a sum of its own, which keeps the error of many samples small.
+  var earlier_rows = 0.0;
   for (var i = 0u; i < visited; i++) {
+    if !MAX && i % across.visited == 0u {
+      earlier_rows += held;
+      held = 0.0;
+    }
     let number = vec2f(vec2(i % across.visited, i / across.visited));
     let at = vec2(across.start, down.start) + (number + 0.5) * vec2(across.step, down.step);
     let hits = all(at >= vec2(-1)) && all(at <= vec2f(len));
@@ -49,6 +55,6 @@ fn run(group: u32, thread: u32) {
       held = select(held + term, select(max_f32(held, term), term, is_first), MAX);
     }
   }
-  let mean = div_f32(div_f32(held, max(down.count, 1)), max(across.count, 1) * unit);
+  let mean = div_f32(div_f32(earlier_rows + held, max(down.count, 1)), max(across.count, 1) * unit);
   out_1(id, select(mean, held, MAX));
 }
