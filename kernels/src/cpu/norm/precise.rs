@@ -103,22 +103,32 @@ fn softmax(kind: Norm, lane: &mut [f64]) {
     }
 }
 
+/// A lane's mean, once the lane is multiplied by `unit`. `rest` is the rounding error of `mean`.
+struct Centre {
+    unit: v128,
+    mean: v128,
+    rest: v128,
+}
+
+impl Centre {
+    #[inline(always)]
+    fn offset_of(&self, x: v128) -> v128 {
+        f64x2_sub(f64x2_sub(f64x2_mul(x, self.unit), self.mean), self.rest)
+    }
+}
+
 fn in_place(NormParams { kind, len, epsilon }: NormParams, lane: &mut [f64]) {
     if kind.is_softmax() {
         return softmax(kind, lane);
     }
     let (count, mut unit) = (len as f64, 1.0);
-    let centred = |x, [unit, mean, rest]: [f64; 3]| {
-        let scaled = f64x2_mul(x, f64x2_splat(unit));
-        f64x2_sub(f64x2_sub(scaled, f64x2_splat(mean)), f64x2_splat(rest))
-    };
     let (centre, squares) = loop {
-        // The second mean is the rounding error of the first.
-        let mut centre = [unit, 0.0, 0.0];
-        for which in 1..if kind == Norm::Layer { 3 } else { 1 } {
-            centre[which] = sum(lane, |x| centred(x, centre)) / count;
+        let mut centre = Centre { unit: f64x2_splat(unit), mean: ZERO, rest: ZERO };
+        if kind == Norm::Layer {
+            centre.mean = f64x2_splat(sum(lane, |x| centre.offset_of(x)) / count);
+            centre.rest = f64x2_splat(sum(lane, |x| centre.offset_of(x)) / count);
         }
-        let squares = sum(lane, |x| f64x2_mul(centred(x, centre), centred(x, centre)));
+        let squares = sum(lane, |x| f64x2_mul(centre.offset_of(x), centre.offset_of(x)));
         if unit != 1.0 || (1e-270..1e270).contains(&squares) {
             break (centre, squares);
         }
@@ -138,5 +148,5 @@ fn in_place(NormParams { kind, len, epsilon }: NormParams, lane: &mut [f64]) {
         _ if squares == 0.0 => epsilon.sqrt() * unit.max(1.0),
         _ => (squares / count + floor).sqrt(),
     };
-    update_pairs(lane, |x| f64x2_div(centred(x, centre), f64x2_splat(size)));
+    update_pairs(lane, |x| f64x2_div(centre.offset_of(x), f64x2_splat(size)));
 }
