@@ -7,7 +7,7 @@ import { gzipSync } from "node:zlib";
 import { root } from "./shell.mjs";
 
 /** What `npm test` allows, so that no change grows a download unnoticed. */
-export const LIMITS_KB = { opweave: 1070, "opweave/lite": 500 };
+export const LIMITS_KB = { opweave: 1095, "opweave/lite": 515 };
 
 /**
  * Each file is gzipped by itself, as a server would. A KB is 1,000 bytes.

@@ -29,6 +29,7 @@ impl Reducer<'_> {
             (Sum, _) => 0.0,
             (SumSquare, F32) => 1e-27,
             (SumSquare, _) => 1e-290,
+            (Product, F32) => f32::MIN_POSITIVE.into(),
             (Product, _) => f64::MIN_POSITIVE,
             _ => return Ok(()),
         };

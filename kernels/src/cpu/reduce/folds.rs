@@ -54,13 +54,16 @@ macro_rules! fold {
     ($t:ty, $identity:expr, $($join:tt)+) => { fold!($t, $identity, |x| x, $($join)+) };
 }
 
-/// The dtype to accumulate in. Float products use 64 bits, because no order of multiplying makes
-/// their rounding errors smaller.
+/// A product of this many float32s that is redone in float64 stays in range until its last factor.
+const FEW_FACTORS: usize = 7;
+
+/// The dtype to accumulate in. Float products use 64 bits unless they have only a few factors,
+/// because no order of multiplying makes their rounding errors smaller.
 pub fn working_dtype(reduction: Reduction, input: DType, lanes: Lanes) -> DType {
     match (reduction, reduction.result(input)) {
         // Bytes stay bytes where they fill vectors.
         (Max | Min, U8 | I8 | Bool) if lanes.len >= 64 || !(2..16).contains(&lanes.inner) => input,
-        (Product, F32) => F64,
+        (Product, F32) if lanes.len > FEW_FACTORS => F64,
         (Max | Min | ArgMax | ArgMin, _) => input.summed(),
         (_, work) => work,
     }
@@ -79,6 +82,11 @@ pub fn choose(reduction: Reduction, work: DType) -> ReduceLoops {
         let product = f64x2_mul(a, b);
         v128_andnot(product, f64x2_lt(f64x2_abs(product), f64x2_splat(f64::MIN_POSITIVE)))
     }
+    #[inline(always)]
+    fn normal_product_f32(a: v128, b: v128) -> v128 {
+        let product = f32x4_mul(a, b);
+        v128_andnot(product, f32x4_lt(f32x4_abs(product), f32x4_splat(f32::MIN_POSITIVE)))
+    }
     match (reduction.operation(), work) {
         (Sum, F32) => fold!(f32, 0.0, f32x4_add),
         (Sum, F64) => fold!(f64, 0.0, f64x2_add),
@@ -92,6 +100,7 @@ pub fn choose(reduction: Reduction, work: DType) -> ReduceLoops {
         (SumSquare, F64) => fold!(f64, 0.0, |x| f64x2_mul(x, x), f64x2_add),
         (SumSquare, I32 | U32) => fold!(i32, 0, |x| i32x4_mul(x, x), i32x4_add),
         (SumSquare, _) => fold!(i64, 0, |x| i64x2_mul(x, x), i64x2_add),
+        (Product, F32) => fold!(f32, 1.0, normal_product_f32),
         (Product, F64) => fold!(f64, 1.0, normal_product),
         (Product, I32 | U32) => fold!(i32, 1, i32x4_mul),
         (Product, _) => fold!(i64, 1, i64x2_mul),
