@@ -164,6 +164,17 @@ export const RANGES = {
     }
     // The first and third make a subnormal, which has lost most of its bits.
     const factors = vector("float64", [1.1e-160, 1e150, 1.3e-160, 1e150]);
+    const [big, small] = [2 ** 100, 2 ** -100];
+    const few = [
+      [big, big, small, small, 3],
+      [small, small, 5, big, big],
+      [big, big, 1, 1, 0],
+    ];
+    await checkCall(
+      device,
+      ["reduceProduct", Host.build("float32", [3, 5], ([i, j]) => few[i][j]), { axes: [1] }],
+      vector("float32", [3, 5, 0]),
+    );
     await checkCall(device, ["reduceProduct", factors], cycle("float64", [], [1.43e-20]));
   },
 

@@ -47,7 +47,7 @@ describe("with 128 invocations", () => {
   const eager = RUNNERS.filter(({ name }) => name === "eager webgpu");
   for (const { name, run } of operatorChecks(chosen, eager)) test(name, run);
 
-  test.each(["a square", "a long sum", "few rows", "few filters", "in bands of quads"])(
+  test.each(["a tall result", "a long sum", "few rows", "few filters", "in bands of quads"])(
     "a product: %s",
     (name) => checkProduct(name),
   );

@@ -5,11 +5,13 @@ import { expect, test } from "vitest";
 import { valuesOf } from "../setup.js";
 import { intercept, restart } from "./adapters.js";
 
+/** NVIDIA's GPUs are given eight times as much work at once. */
+const lengthened = (size) => (ow.gpuDevice().adapterInfo.vendor === "nvidia" ? 8 * size : size);
+
 test("a long product spans several submits, and the last gives the CPU's result", async () => {
   await restart();
   // Products of 64-bit integers are the slowest, so they need the fewest terms to count as long.
-  const isNvidia = ow.gpuDevice().adapterInfo.vendor === "nvidia";
-  const [rows, terms, columns] = [1100, isNvidia ? 2048 : 256, 1000];
+  const [rows, terms, columns] = [1100, lengthened(256), 1000];
   const inputs = [
     [rows, terms],
     [terms, columns],
@@ -29,7 +31,7 @@ test("a long product spans several submits, and the last gives the CPU's result"
   expect(await valuesOf(lastRow(product))).toEqual(await valuesOf(expected));
 });
 
-const image = () => ow.ones([2048, 2048, 1], { device: "webgpu" });
+const image = () => ow.ones([lengthened(2048), 2048, 1], { device: "webgpu" });
 
 test.each([
   ["filter", () => ow.filter2d(image(), ow.ones([99, 99], { device: "webgpu" }))],
