@@ -155,8 +155,12 @@ fn recompute_overflows(
     sums: &mut [f64],
 ) {
     const UNIT: f64 = 1.0 / (1u64 << 32) as f64;
-    let (last, mut first, mut left) =
-        (if order.reversed { 0 } else { (len - 1) * inner }, 0, inner);
+    let last = if order.reversed { 0 } else { (len - 1) * inner };
+    let ends_are_finite = |slab: &[f64]| are_finite(&slab[last..][..inner]);
+    if inner >= 8 && sums.chunks_exact(len * inner).all(ends_are_finite) {
+        return;
+    }
+    let (mut first, mut left) = (0, inner);
     for _ in 0..outer * inner {
         let start = first;
         (first, left) =
@@ -174,6 +178,19 @@ fn recompute_overflows(
             total = next;
         }
     }
+}
+
+fn are_finite(values: &[f64]) -> bool {
+    let ((fours, rest), mut spoilt) = (values.as_chunks::<4>(), ZERO);
+    for four in fours {
+        unroll!(i in 2 => {
+            // SAFETY: the array is two vectors.
+            let pair = unsafe { load(four.as_ptr().add(2 * i)) };
+            // The difference is +0 for a finite number, and NaN for any other.
+            spoilt = v128_or(spoilt, f64x2_sub(pair, pair));
+        });
+    }
+    !v128_any_true(spoilt) && rest.iter().all(|value| value.is_finite())
 }
 
 fn in_blocks(
