@@ -236,8 +236,13 @@ pub fn convolve<'a>(
 pub fn is_nearly_depthwise(filter: Tensor, groups: i64) -> bool {
     let depth = shape::product(filter.sizes_from(1));
     let unfolds = depth > filter.size(1);
+    let most_depth = match (unfolds, groups) {
+        (true, _) => MAX_DIGIT_DEPTH,
+        (false, 1) => TINY_SIDE as i32,
+        (false, _) => MAX_FLOAT_DEPTH,
+    };
     filter.rank() <= 5
         && groups > 0
         && filter.size(0) / groups < if unfolds { MIN_GROUP_FILTERS } else { MIN_POINTWISE_FILTERS }
-        && if unfolds { depth <= MAX_DIGIT_DEPTH } else { groups > 1 && depth <= MAX_FLOAT_DEPTH }
+        && depth <= most_depth
 }
