@@ -260,6 +260,28 @@ describe.each(devices.flatMap((device) => [false, true].map((traced) => [device,
       expect(await run(counted, make([1e37, 1e38, 2e38, 2.9e38], [1, 4]))).toEqual([1, 1, 1, 1]);
     });
 
+    describe("a normalised coefficient of floats", () => {
+      const [rows, columns, side] = [12, 40, 10];
+      const pattern = (length) => Array.from({ length }, (_, i) => Number((i * i) % 37 < 3));
+      const match = (x, template) => ow.matchTemplate(x, template, "coefficientNormalized");
+      const scores = (paint) =>
+        run(
+          match,
+          make(pattern(rows * columns).map(paint), [rows, columns]),
+          make(pattern(side * side), [side, side]),
+        );
+
+      test("is the same for a faint texture as for a strong one", async () => {
+        const [strong, faint] = [await scores((x) => x), await scores((x) => 1 + x / 1024)];
+        expect(Math.max(...strong)).toBeGreaterThan(0.2);
+        expect(Math.max(...faint.map((x, i) => Math.abs(x - strong[i])))).toBeLessThan(1e-3);
+      });
+
+      test("finds nothing in the last bit", async () => {
+        expect(new Set(await scores((x) => 1 + x * 2 ** -23))).toEqual(new Set([0]));
+      });
+    });
+
     test("an integral image never wraps", async () => {
       const filled = (value) => make(new Uint16Array(90000).fill(value), [300, 300], "uint16");
       expect((await run(ow.integralImage, filled(40000))).at(-1)).toBe(3.6e9);

@@ -1,6 +1,7 @@
 //! Template matching, and the search for an image's extremes.
 
 use super::correlation::correlated;
+use super::window_moments::WindowMoments;
 use super::window_sums::WindowSums;
 use super::*;
 use crate::dtype::DType::{F32, I32};
@@ -9,6 +10,9 @@ use crate::ops;
 use smallvec::smallvec;
 
 const MAX_TEMPLATE: i64 = 16384;
+/// A window of floats is flat if it varies by less than this share of its own and the template's
+/// values. Its score would be only the transforms' rounding, which could pass for a match.
+const FLAT: f64 = 2.0 * f32::EPSILON as f64;
 
 choices! {
     enum MatchMethod {
@@ -75,11 +79,14 @@ impl MatchTemplate {
         let own_spread = plan.call(ops::reduce_sum_square(&centered))?;
         let products = correlated(plan, &image, &means, &centered)?;
 
-        let is_centered = matches!(method, SquaredDifference | CoefficientNormalized);
+        let moments = (method == CoefficientNormalized && image.dtype == F32)
+            .then(|| WindowMoments::new(plan, &image, [height, width], &means));
+        let is_centered = method == SquaredDifference;
         let origins =
             if is_centered { means.clone() } else { plan.scalar(0, F32).broadcast(&means.shape) };
         let powers = match method {
             Coefficient => 0,
+            _ if moments.is_some() => 0,
             Correlation => 1,
             _ => 2,
         };
@@ -101,9 +108,20 @@ impl MatchTemplate {
                     (squares + own_spread - product * 2.0).max(0.0)
                 }
             };
-            let (own, other) = match method {
-                Coefficient | Correlation | SquaredDifference => return score,
-                CoefficientNormalized => (own_spread, total(&|channel| windows.spread(f, channel))),
+            let (own, other) = match (method, &moments) {
+                (Coefficient | Correlation | SquaredDifference, _) => return score,
+                (_, Some(moments)) => {
+                    let spread = total(&|channel| moments.spread(f, channel));
+                    let levels = total(&|channel| {
+                        let level = moments.mean(f, channel) + mean(channel);
+                        level * level
+                    });
+                    let noise = (levels * (height * width) as f64 + own_energy) * (FLAT * FLAT);
+                    (own_spread, spread.less(noise).select(spread.like(0), spread))
+                }
+                (CoefficientNormalized, _) => {
+                    (own_spread, total(&|channel| windows.spread(f, channel)))
+                }
                 _ => (own_energy, total(&|channel| windows.squares(f, channel))),
             };
             // These are OpenCV's results where a length is 0, or is lost in rounding.

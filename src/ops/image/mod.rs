@@ -15,7 +15,9 @@ mod taps;
 pub mod threshold;
 pub mod tone;
 pub mod warp;
+mod window_moments;
 mod window_sums;
+mod window_tree;
 
 use super::prelude::*;
 use super::tables::constant_table;

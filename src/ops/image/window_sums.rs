@@ -1,12 +1,10 @@
 //! Sums over each window that lies wholly inside an image, and the variances that follow from them.
 
+use super::window_tree::{Summary, of_windows};
 use super::*;
 use crate::dtype::DType::{F32, I32, I64, U16};
 use crate::ops;
 use crate::plan::Formula;
-
-/// A sum of floats adds up this many neighbours in each pass.
-const RADIX: usize = 8;
 
 pub struct WindowSums {
     /// Of the pixels and of their squares. Those of bytes are exact integers. Floats are first moved
@@ -38,8 +36,7 @@ impl WindowSums {
                 });
             }
             sums.push(if is_float {
-                let columns = tree_sums(plan, &terms, 1, size[0], 1);
-                tree_sums(plan, &columns, 2, size[1], 1)
+                of_windows(plan, &Sum(terms), size).0
             } else {
                 integer_sums(plan, &terms, size, area * 65025.0 > f64::from(i32::MAX))?
             });
@@ -83,14 +80,11 @@ impl WindowSums {
         squares + (level - origin) * (sum * 2.0 + (level - origin) * self.area)
     }
 
-    /// The sum of the squared differences from the window's mean, or 0 if that is only rounding.
+    /// The sum of the squared differences from the window's mean, for bytes. Floats need
+    /// [`WindowMoments`](super::window_moments::WindowMoments).
     pub fn spread<'f>(&self, f: &'f Formula<'f>, channel: usize) -> Term<'f> {
         let [_, sum, squares] = self.around(f, channel);
-        let spread = squares - sum * (1.0 / self.area) * sum;
-        if self.sums[0].dtype != F32 {
-            return spread;
-        }
-        spread.less(squares * (16.0 * f64::from(f32::EPSILON))).select(spread.like(0), spread)
+        squares - sum * (1.0 / self.area) * sum
     }
 }
 
@@ -112,24 +106,21 @@ fn integer_sums(plan: &mut Plan, terms: &View, size: [usize; 2], is_wide: bool) 
     }))
 }
 
-/// The sums of `count` elements that lie `stride` apart along `axis`. They are added as a tree, in
-/// which nothing cancels as it would in a running sum.
-fn tree_sums(plan: &mut Plan, terms: &View, axis: usize, count: usize, stride: usize) -> View {
-    let len = terms.shape[axis] - (count - 1) * stride;
-    let term = |at: usize| terms.clone().sliced(axis, at * stride, len, 1);
-    let (mut parts, mut done) = (Vec::new(), 0);
-    if count > RADIX {
-        let groups = tree_sums(plan, terms, axis, RADIX, stride);
-        parts.push(
-            tree_sums(plan, &groups, axis, count / RADIX, stride * RADIX).sliced(axis, 0, len, 1),
-        );
-        done = count - count % RADIX;
+#[derive(Clone)]
+struct Sum(View);
+
+impl Summary for Sum {
+    fn shape(&self) -> &[Dim] {
+        &self.0.shape
     }
-    parts.extend((done..count).map(term));
-    if let [only] = &parts[..] {
-        return only.clone();
+
+    fn cut(&self, axis: usize, start: usize, len: Dim) -> Self {
+        Self(self.0.clone().sliced(axis, start, len, 1))
     }
-    plan.map(terms.dtype, &parts[0].shape, &|f| {
-        parts[1..].iter().fold(f.input(&parts[0]), |sum, part| sum + f.input(part))
-    })
+
+    fn merged(plan: &mut Plan, parts: &[Self]) -> Self {
+        Self(plan.map(F32, parts[0].shape(), &|f| {
+            parts[1..].iter().fold(f.input(&parts[0].0), |sum, part| sum + f.input(&part.0))
+        }))
+    }
 }

@@ -53,8 +53,9 @@ function matchTemplate(image, template, method) {
     if (method.startsWith("coefficient") && dot(own, own) === 0) return [1, 0];
     const length = Math.sqrt(dot(window, window) * dot(own, own));
     if (length === 0) return [Number(isDifference), 0];
-    // The sums of floats round too, and partly cancel.
-    const cancelled = image.dtype === "uint8" ? 0 : (2 * energy) / dot(window, window);
+    // The sums of floats round too. Only a window's spread is found without them.
+    const isSummed = image.dtype !== "uint8" && !method.startsWith("coefficient");
+    const cancelled = isSummed ? (2 * energy) / dot(window, window) : 0;
     return [clamp(score / length, -1, 1), terms / length + cancelled];
   });
 }
