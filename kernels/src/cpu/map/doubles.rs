@@ -280,11 +280,11 @@ pub fn unary(
     exact: fn(f64) -> f64,
 ) {
     use Unary::*;
-    let is_fast = for_float32 || matches!(op, Exp | Sigmoid | Log);
+    let is_fast = for_float32 || matches!(op, Exp | Sigmoid | Tanh | Log);
     let (exact, one) = (&|x, _| exact(x), || constant!(1.0));
     let is_finite = |x: Doubles| x.abs().less(constant!(f64::INFINITY));
     match op {
-        Exp | Sigmoid | Sinh | Cosh if is_fast => update(
+        Exp | Sigmoid | Sinh | Cosh | Tanh if is_fast => update(
             values,
             spare,
             exact,
@@ -293,16 +293,18 @@ pub fn unary(
                 let argument = match op {
                     Exp => x,
                     Sigmoid => each!(f64x2_neg(x.abs())),
+                    Tanh => x.abs() + x.abs(),
                     _ => x.abs(),
                 };
                 let (power, p) = exponential(argument);
                 let (grown, whole) = (power * p + (power - one()), power * p + power);
                 (
-                    x.abs().less(constant!(660.0)),
+                    argument.abs().less(constant!(660.0)),
                     match op {
                         Exp => whole,
                         Sigmoid => x.less(constant!(0.0)).select(whole, one()) / (whole + one()),
                         Sinh => ((grown + grown / whole) * constant!(0.5)).with_sign_of(x),
+                        Tanh => (grown / (grown + constant!(2.0))).with_sign_of(x),
                         _ => (whole + one() / whole) * constant!(0.5),
                     },
                 )
