@@ -35,6 +35,9 @@ impl WindowMoments {
 }
 
 impl Summary for WindowMoments {
+    /// Merging takes more time than reading does, and pairs need the fewest merges.
+    const RADIX: usize = 2;
+
     fn shape(&self) -> &[Dim] {
         &self.mean.shape
     }
@@ -44,29 +47,22 @@ impl Summary for WindowMoments {
         Self { mean: cut(&self.mean), spread: self.spread.as_ref().map(cut), area: self.area }
     }
 
-    /// The means are measured from the first, so that a flat window has a spread of exactly 0.
+    /// Equal means merge exactly, so a flat window has a spread of 0.
     fn merged(plan: &mut Plan, parts: &[Self]) -> Self {
-        let (first, others) = (&parts[0], &parts[1..]);
-        // The tree gives all parts after the first one size.
-        let each = others[0].area;
-        let area = first.area + each * others.len() as f64;
-        let mean = plan.map(F32, first.shape(), &|f| {
-            let level = f.input(&first.mean);
-            level + total(others.iter().map(|part| f.input(&part.mean) - level)) * (each / area)
+        let (a, b) = (&parts[0], &parts[1]);
+        let area = a.area + b.area;
+        let mean = plan.map(F32, a.shape(), &|f| {
+            let (first, second) = (f.input(&a.mean), f.input(&b.mean));
+            if a.area == b.area {
+                return (first + second) * 0.5;
+            }
+            first + (second - first) * (b.area / area)
         });
-        let spread = plan.map(F32, first.shape(), &|f| {
-            let level = f.input(&first.mean);
-            let gaps: Vec<_> = others.iter().map(|part| f.input(&part.mean) - level).collect();
-            let sum = total(gaps.iter().copied());
-            let squares = total(gaps.iter().map(|&gap| gap * gap));
-            let between = (squares - sum * (each / area) * sum) * each;
-            let within = parts.iter().filter_map(|part| part.spread.as_ref());
-            within.fold(between, |sum, spread| sum + f.input(spread))
+        let spread = plan.map(F32, a.shape(), &|f| {
+            let gap = f.input(&b.mean) - f.input(&a.mean);
+            let between = gap * gap * (a.area * b.area / area);
+            a.spread.iter().chain(&b.spread).fold(between, |sum, within| sum + f.input(within))
         });
         Self { mean, spread: Some(spread), area }
     }
-}
-
-fn total<'f>(terms: impl Iterator<Item = Term<'f>>) -> Term<'f> {
-    terms.reduce(|sum, term| sum + term).expect("a merge has two parts or more")
 }

@@ -110,6 +110,8 @@ fn integer_sums(plan: &mut Plan, terms: &View, size: [usize; 2], is_wide: bool) 
 struct Sum(View);
 
 impl Summary for Sum {
+    const RADIX: usize = 8;
+
     fn shape(&self) -> &[Dim] {
         &self.0.shape
     }

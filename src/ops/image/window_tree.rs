@@ -3,14 +3,13 @@
 
 use super::*;
 
-/// Each pass merges this many neighbours.
-const RADIX: usize = 8;
-
 /// What is known of a group of pixels, at each place of `[N, H, W, C]` images.
 pub trait Summary: Clone {
+    /// Each pass merges up to this many neighbours.
+    const RADIX: usize;
+
     fn shape(&self) -> &[Dim];
     fn cut(&self, axis: usize, start: usize, len: Dim) -> Self;
-    /// No later part has more pixels than the first.
     fn merged(plan: &mut Plan, parts: &[Self]) -> Self;
 }
 
@@ -24,10 +23,12 @@ pub fn of_windows<S: Summary>(plan: &mut Plan, pixels: &S, [height, width]: [usi
 fn along<S: Summary>(plan: &mut Plan, terms: &S, axis: usize, count: usize, stride: usize) -> S {
     let len = terms.shape()[axis] - (count - 1) * stride;
     let (mut parts, mut done) = (Vec::new(), 0);
-    if count > RADIX {
-        let groups = along(plan, terms, axis, RADIX, stride);
-        parts.push(along(plan, &groups, axis, count / RADIX, stride * RADIX).cut(axis, 0, len));
-        done = count - count % RADIX;
+    if count > S::RADIX {
+        let groups = along(plan, terms, axis, S::RADIX, stride);
+        parts.push(
+            along(plan, &groups, axis, count / S::RADIX, stride * S::RADIX).cut(axis, 0, len),
+        );
+        done = count - count % S::RADIX;
     }
     parts.extend((done..count).map(|at| terms.cut(axis, at * stride, len)));
     if let [only] = &parts[..] {
